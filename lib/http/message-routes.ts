@@ -5,7 +5,7 @@ import { MAX_ANSWER_BYTES, MAX_WAIT_MS } from "../core/limits.ts";
 import { type Message, payloadBytes } from "../core/message.ts";
 import { prepare, read, type Writing, wake, write, writeAll } from "../service/messages.ts";
 import type { Topic } from "../service/service.ts";
-import { readPayload } from "../service/side-rows.ts";
+import { PAYLOADS_AT_ONCE, readPayload } from "../service/side-rows.ts";
 import { check, readBody, readDurationMs, readJson, readOptionalBody, readQuery } from "./input.ts";
 import {
   bodyAfterWrite,
@@ -31,7 +31,6 @@ import { bodyOfPayload, creation, edit, entryWriting, writeHeadersOf } from "./w
 
 /** About what a message takes in an answer, besides its payload. */
 const VIEW_BYTES = 1000;
-const READS_AT_ONCE = 16;
 
 /** The routes by id, and the batch of them. */
 export function messageRoutes(): Hono<TopicEnv> {
@@ -134,5 +133,5 @@ async function answerBatch(c: Context<TopicEnv>): Promise<Response> {
     const body = outcome.hasRoom ? await answerBodyOf(topic, outcome.writing, message, wakes !== undefined) : undefined;
     return `{"status":${RESULT_STATUS[result]},"message":${messageJson(topic, message, body)}}`;
   };
-  return jsonAnswer(`{"results":[${await pMap(outcomes, resultJson, { concurrency: READS_AT_ONCE })}]}`);
+  return jsonAnswer(`{"results":[${await pMap(outcomes, resultJson, { concurrency: PAYLOADS_AT_ONCE })}]}`);
 }

@@ -13,7 +13,7 @@ import { pause, resume } from "../service/pause.ts";
 import type { Stored } from "../service/records.ts";
 import { seal, unseal } from "../service/seal.ts";
 import type { Topic } from "../service/service.ts";
-import { readPayload } from "../service/side-rows.ts";
+import { PAYLOADS_AT_ONCE, readPayload } from "../service/side-rows.ts";
 import { forecastOf, statsOf } from "../service/stats.ts";
 import { readBody, readOptionalBody, readQuery } from "./input.ts";
 import { answer, jsonAnswer, messageJson } from "./output.ts";
@@ -29,7 +29,6 @@ import type { TopicEnv } from "./topic-env.ts";
 
 const DEFAULT_PAGE_SIZE = 100;
 const DEFAULT_BUCKETS = 24;
-const READS_AT_ONCE = 16;
 
 const sortKey = z.string().regex(/^[!-~]{1,100}$/);
 const cursorContent = z.strictObject({
@@ -48,7 +47,7 @@ export function topicRoutes(): Hono<TopicEnv> {
       const filter = { state, tag, ...readRange(range) };
       const { found, next } = await list(topic, filter, limit, openCursor(topic, filter, cursor), answerBytesOf);
       const jsonOf = async ({ message }: Stored) => messageJson(topic, message, await readPayload(topic, message));
-      const messages = await pMap(found, jsonOf, { concurrency: READS_AT_ONCE });
+      const messages = await pMap(found, jsonOf, { concurrency: PAYLOADS_AT_ONCE });
       return jsonAnswer(`{"messages":[${messages}]${next ? `,"cursor":"${sealCursor(topic, filter, next)}"` : ""}}`);
     })
     .post("/cancel", async (c) => {

@@ -3,11 +3,10 @@ import { MAX_PAGE_SIZE } from "../core/limits.ts";
 import { etagOf } from "../core/message.ts";
 import { Refusal } from "../core/refusal.ts";
 import { type Filter, list, matches, type Place } from "./listing.ts";
-import { followUp } from "./messages.ts";
+import { followUp, WRITES_AT_ONCE } from "./messages.ts";
 import { type Applied, readStored, type Stored, update } from "./records.ts";
 import type { Topic } from "./service.ts";
 
-const WRITES_AT_ONCE = 32;
 const MAX_TRIES = 3;
 
 export interface Bulk {

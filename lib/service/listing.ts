@@ -8,9 +8,8 @@ import type { Row } from "./ports.ts";
 import { retained, type Stored, storedOf } from "./records.ts";
 import { docOf, FIRST_KEY, FORMAT, isRecord, keys, LAST_KEY, timeKey } from "./rows.ts";
 import { circumstancesOf, type Topic } from "./service.ts";
-import { readState, shardsOf } from "./topic-state.ts";
+import { readState, SHARDS_AT_ONCE, shardsOf } from "./topic-state.ts";
 
-const SHARDS_AT_ONCE = 32;
 /** Records are read this many at a time, so that a page which fills up early reads little in vain. */
 const READ_AT_ONCE = 250;
 

@@ -13,7 +13,7 @@ import { circumstancesOf, type Topic } from "./service.ts";
 
 // The callers' operations on messages by id.
 
-const WRITES_AT_ONCE = 32;
+export const WRITES_AT_ONCE = 32;
 /** A batch sends its pointers as it goes, so that a short delay does not wait for the last entry. */
 const DISPATCH_EVERY = 50;
 const MAX_POLL_INTERVAL_MS = 500;

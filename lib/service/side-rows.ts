@@ -11,6 +11,8 @@ import type { Topic } from "./service.ts";
 /** No writer or reader of a side row is still at work after this long. */
 export const SIDE_ROW_GRACE_MS = LAMBDA_MAX_RUN_MS + 5 * MINUTE_MS;
 
+export const PAYLOADS_AT_ONCE = 16;
+
 export interface SideSet {
   manifest: Key;
   keys: Key[];

@@ -7,11 +7,10 @@ import { byDueSk, pagesOf, readShard } from "./due-index.ts";
 import type { IndexEntry } from "./ports.ts";
 import { FIRST_KEY, FORMAT, type Group, isRecord, LAST_KEY, messageOf, timeKey, timeOfKey } from "./rows.ts";
 import type { Topic } from "./service.ts";
-import { readState, shardsOf } from "./topic-state.ts";
+import { readState, SHARDS_AT_ONCE, shardsOf } from "./topic-state.ts";
 
 // Every count here reads a bounded part of the index, whatever is stored.
 
-const SHARDS_AT_ONCE = 32;
 /** A message this late is merely on its way. */
 const ON_ITS_WAY_MS = 2 * SECOND_MS;
 /** The index cannot tell a running message from a late one, so the oldest few are read. */

@@ -6,9 +6,8 @@ import { forward } from "./forward.ts";
 import { budgetFor, type Repair, repairShard } from "./repair.ts";
 import { type Service, type Topic, tolerate } from "./service.ts";
 import { openShards, type ShardSweep } from "./sweep-pass.ts";
-import { changeState, readState, type TopicState } from "./topic-state.ts";
+import { changeState, readState, SHARDS_AT_ONCE, type TopicState } from "./topic-state.ts";
 
-const SHARDS_AT_ONCE = 32;
 /** Of a sweep's time, so that a flood of either kind leaves some for the passes after it. */
 const FORWARD_SHARE = 0.7;
 const REPAIR_SHARE = 0.9;

@@ -7,6 +7,8 @@ import type { Topic } from "./service.ts";
 const CACHE_MS = 2 * SECOND_MS;
 const MAX_TRIES = 20;
 
+export const SHARDS_AT_ONCE = 32;
+
 /** The one row that all of a topic's processes share. */
 export interface TopicState {
   /** The highest shard count that any writer has used. */

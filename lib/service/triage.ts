@@ -24,7 +24,6 @@ export interface Triaged {
 }
 
 interface Looked {
-  position: number;
   pointer: Pointer;
   stored: Stored | undefined;
   step: Step;
@@ -36,7 +35,7 @@ export async function triage(topic: Topic, subscription: string, bodies: readonl
   const where = { during: "read pointer", subscription };
   const [paused, ...looks] = await Promise.all([
     tolerate(topic, where, () => isPaused(topic)),
-    ...bodies.map((body, position) => tolerate(topic, where, () => look(topic, subscription, body, position))),
+    ...bodies.map((body) => tolerate(topic, where, () => look(topic, subscription, body))),
   ]);
   const due: Due[] = [];
   const early: (Sending & { position: number })[] = [];
@@ -54,7 +53,7 @@ export async function triage(topic: Topic, subscription: string, bodies: readonl
       const chore = () => tidy(topic, stored, subscription);
       chores.push(keptIfFailed(topic, { during: "tidy", id: pointer.id, subscription }, position, chore));
     } else if (step.kind === "claim" && stored && !paused && !due.some((other) => other.pointer.id === pointer.id)) {
-      // A paused topic drops its pointers, and so spends nothing: resume sends them all again.
+      // A paused topic drops its due pointers, or they would keep coming back: resume sends them all again.
       due.push({ position, pointer, stored, atMs, alone: step.alone, parked: step.parked });
     }
   }
@@ -81,16 +80,16 @@ function positionsOf(items: readonly { position: number }[]): number[] {
   return items.map(({ position }) => position);
 }
 
-async function look(topic: Topic, subscription: string, body: string, position: number): Promise<Looked> {
+async function look(topic: Topic, subscription: string, body: string): Promise<Looked> {
   const pointer = decodePointer(body);
   const stored = retained(topic, await readStored(topic, pointer.id));
   const nowMs = topic.ports.clock.nowMs();
   const step = stepFor(stored?.message, subscription, pointer, nowMs);
   if (step.kind !== "wait" || step.untilMs - nowMs > MAX_POINTER_WAIT_MS) {
-    return { position, pointer, stored, step, atMs: nowMs };
+    return { pointer, stored, step, atMs: nowMs };
   }
   const then = stepFor(stored?.message, subscription, pointer, step.untilMs);
-  if (then.kind === "claim") return { position, pointer, stored, step: then, atMs: step.untilMs };
+  if (then.kind === "claim") return { pointer, stored, step: then, atMs: step.untilMs };
   // Not worth waiting for here. It goes round with a real delay, or it would come straight back.
-  return { position, pointer, stored, step: { kind: "wait", untilMs: nowMs + 1.5 * MAX_POINTER_WAIT_MS }, atMs: nowMs };
+  return { pointer, stored, step: { kind: "wait", untilMs: nowMs + 1.5 * MAX_POINTER_WAIT_MS }, atMs: nowMs };
 }
