@@ -1,3 +1,5 @@
+import toFastProperties from "to-fast-properties";
+
 const CONNECTION_TIMEOUT_MS = 2000;
 const REQUEST_TIMEOUT_MS = 3000;
 const MAX_ATTEMPTS = 3;
@@ -27,4 +29,13 @@ export function clientOptions(timeouts: Timeouts = {}) {
       httpsAgent: agent,
     },
   };
+}
+
+/**
+ * The SDK copies a client's config four times in every call, and builds it so that V8 keeps it as a hash table, which is
+ * slow to copy. This changes no setting, only how V8 lays the object out.
+ */
+export function withFastConfig<Client extends { config: object }>(client: Client): Client {
+  toFastProperties(client.config);
+  return client;
 }

@@ -1,5 +1,5 @@
-import { randomBytes } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
+import { nanoid } from "nanoid";
 import type { Clock, Random } from "../service/ports.ts";
 
 export const clock: Clock = {
@@ -9,5 +9,5 @@ export const clock: Clock = {
 
 export const random: Random = {
   fraction: () => Math.random(),
-  token: (length) => randomBytes(length).toString("base64url").slice(0, length),
+  token: nanoid,
 };
