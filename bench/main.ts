@@ -38,11 +38,11 @@ const parts = command.args.length > 0 ? ALL.filter((part) => command.args.includ
 if (options.peers && parts.includes("lateness")) checkPeers();
 
 const results: Partial<Results> = {};
-const loadByPart: Partial<Record<Part, number>> = {};
+const byPart: Partial<Record<Part, { seconds: number; load: number }>> = {};
 await Promise.all(parts.filter((part) => COUNTING.includes(part)).map(run));
 for (const part of parts.filter((each) => !COUNTING.includes(each))) await run(part);
 
-const machine = { cpu: cpus()[0]?.model, cores: availableParallelism(), node: process.version, loadByPart };
+const machine = { cpu: cpus()[0]?.model, cores: availableParallelism(), node: process.version, byPart };
 const targets = verdicts(results);
 if (options.json) console.log(JSON.stringify({ machine, ...results, targets }, null, 2));
 else console.dir(machine);
@@ -51,9 +51,10 @@ if (!options.json && targets.length > 0) {
 }
 
 async function run(part: Part): Promise<void> {
+  const beganMs = performance.now();
   const result = await PARTS[part](options);
   Object.assign(results, { [part]: result });
-  loadByPart[part] = round(loadavg()[0] ?? 0, 2);
+  byPart[part] = { seconds: round((performance.now() - beganMs) / 1000, 1), load: round(loadavg()[0] ?? 0, 2) };
   if (!options.json) console.dir({ [part]: result }, { depth: null, breakLength: 160, compact: 2 });
 }
 

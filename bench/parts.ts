@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import pMap from "p-map";
+import type { RatesPlan } from "./jobs/rates.ts";
 import { plotLateness } from "./plot.ts";
 import { PEER_NAMES, type PeerResult, type Results } from "./results.ts";
 import { resultOf, runJob } from "./run-job.ts";
@@ -15,6 +16,9 @@ export interface Options {
   /** Where to write the plot of lateness. */
   plot?: string;
 }
+
+const QUICK_RATES: RatesPlan = { warmUps: 1, rounds: 5, httpRounds: 1, messages: 60 };
+const FULL_RATES: RatesPlan = { warmUps: 3, rounds: 21, httpRounds: 5, messages: 300 };
 
 const PEAK_SETTINGS: Record<string, Settings> = {
   "new table": {},
@@ -33,7 +37,7 @@ export const PARTS: { [Name in keyof Results]: (options: Options) => Promise<Res
   costs: async () => runJob("costs", await stackWith()),
   sweep: async ({ quick }) => runJob("sweepCost", quick ? await stackWith() : "emulators"),
   "cold-start": async ({ quick }) => runJob("coldStart", await stackWith(), quick ? 5 : 21),
-  rates: ({ quick }) => runJob("rates", quick ? { rounds: 3, messages: 100 } : { rounds: 5, messages: 300 }),
+  rates: ({ quick }) => runJob("rates", quick ? QUICK_RATES : FULL_RATES),
   lateness,
   "simulated-peak": () => forEachOf(PEAK_SETTINGS, (stack) => runJob("shopPeak", 30, stack)),
   "simulated-midnight": ({ burst }) => forEachOf(MIDNIGHT_SETTINGS, (stack) => runJob("midnight", burst, stack)),
@@ -57,7 +61,7 @@ async function forEachOf<Result>(all: Record<string, Settings>, run: (stack: Syn
 }
 
 async function lateness({ quick, peers, plot }: Options): Promise<Results["lateness"]> {
-  const plan = quick ? { warmUpWaves: 2, seconds: 2 } : { warmUpWaves: 10, seconds: 10 };
+  const plan = quick ? { warmUpWaves: 2, seconds: 2 } : { warmUpWaves: 10, seconds: 30 };
   const millisecond = await runJob("lateness", "millisecond", plan);
   const second = await runJob("lateness", "second", plan);
   const results: Results["lateness"] = { millisecond: latenessOf(millisecond), second: latenessOf(second) };

@@ -15,61 +15,89 @@ import { emulatedTopic } from "../emulated.ts";
 import { floorOf } from "../floor.ts";
 import { sum } from "../meter/capacity.ts";
 import { startEmulatorProcess } from "../processes/start.ts";
-import { median, round } from "../statistics.ts";
+import { median, percentile, round } from "../statistics.ts";
 import { creation, instantTarget, payloadOf, range, SUBSCRIPTION, TOPIC } from "../workload.ts";
 
 const CONSUMERS = 4;
 const NOW = { delay: "0s" };
 
 type Way = "floor" | "service" | "http";
-type Round = Record<keyof Contender, Timing>;
+type Step = keyof Contender;
+
+export interface RatesPlan {
+  /** Rounds that are not counted, in which the code is compiled. */
+  warmUps: number;
+  rounds: number;
+  httpRounds: number;
+  messages: number;
+}
 
 export type Rate = Record<"floor" | "service", Timing> & {
   /** The median over the rounds of the service's rate as a share of the floor's. */
   ofFloor: number;
+  /** The quartiles of that share. */
+  ofFloorSpread: [number, number];
   /** The typed client runs in the same process, and its CPU is counted. */
   http?: Timing;
 };
 
-export type Rates = Record<keyof Contender, Rate>;
+export type Rates = Record<Step, Rate>;
 
-/** Small messages, in rounds of which the first is not counted. The ways take turns, to share the machine's noise. */
-export async function rates({ rounds, messages }: { rounds: number; messages: number }): Promise<Rates> {
+/** Small messages. The floor and the service do each step back to back, in turn first, to share the machine's noise. */
+export async function rates({ warmUps, rounds, httpRounds, messages }: RatesPlan): Promise<Rates> {
   const contenders = await openContenders();
-  const all: Record<Way, Round>[] = [];
-  for (const n of range(rounds + 1)) {
-    const ways: Way[] = n % 2 ? ["floor", "service", "http"] : ["service", "floor", "http"];
-    const timings = [];
-    for (const way of ways) timings.push([way, await runRound(contenders[way], messages)]);
-    if (n > 0) all.push(Object.fromEntries(timings));
+  const timings: (Timing & { way: Way; step: Step })[] = [];
+  async function runRound(ways: Way[], isCounted: boolean): Promise<void> {
+    for (const step of ["single", "batch", "drain"] as const) {
+      for (const way of ways) {
+        const timing = await STEPS[step](contenders[way], messages);
+        if (isCounted) timings.push({ ...timing, way, step });
+      }
+    }
   }
-  const typical = (way: Way, step: keyof Contender): Timing => ({
-    perSecond: round(median(all.map((each) => each[way][step].perSecond))),
-    cpuMsEach: round(median(all.map((each) => each[way][step].cpuMsEach)), 2),
-  });
-  const rateOf = (step: keyof Contender): Rate => ({
-    floor: typical("floor", step),
-    service: typical("service", step),
-    ofFloor: round(median(all.map(({ service, floor }) => service[step].perSecond / floor[step].perSecond)), 2),
-    http: step === "drain" ? undefined : typical("http", step),
-  });
+  for (const n of range(warmUps + rounds))
+    await runRound(n % 2 ? ["floor", "service"] : ["service", "floor"], n >= warmUps);
+  for (const n of range(1 + httpRounds)) await runRound(["http"], n > 0);
+
+  function rateOf(step: Step): Rate {
+    const of = (way: Way) => timings.filter((each) => each.way === way && each.step === step);
+    const floors = of("floor");
+    const shares = of("service").map(({ perSecond }, n) => perSecond / (floors[n] as Timing).perSecond);
+    const shareAt = (rank: number) => round(percentile(shares, rank), 2);
+    return {
+      floor: typical(floors),
+      service: typical(of("service")),
+      ofFloor: shareAt(0.5),
+      ofFloorSpread: [shareAt(0.25), shareAt(0.75)],
+      http: step === "drain" ? undefined : typical(of("http")),
+    };
+  }
   return { single: rateOf("single"), batch: rateOf("batch"), drain: rateOf("drain") };
 }
 
-async function runRound(contender: Contender, messages: number): Promise<Round> {
-  const newIds = () => range(messages).map(() => randomUUID());
-  async function drainAll(): Promise<number> {
-    const count = await contender.drain();
-    return count === 0 ? 0 : count + (await drainAll());
-  }
+function typical(timings: Timing[]): Timing {
   return {
-    single: await timed(messages, () => pMap(newIds(), contender.single, { concurrency: AT_ONCE })),
-    batch: await timed(messages, () => contender.batch(newIds())),
-    drain: await timed(2 * messages, async () => {
-      const drained = sum(await Promise.all(range(CONSUMERS).map(drainAll)));
+    perSecond: round(median(timings.map(({ perSecond }) => perSecond))),
+    cpuMsEach: round(median(timings.map(({ cpuMsEach }) => cpuMsEach)), 2),
+  };
+}
+
+const newIds = (count: number) => range(count).map(() => randomUUID());
+
+/** The drain delivers what the other two wrote. */
+const STEPS: Record<Step, (contender: Contender, messages: number) => Promise<Timing>> = {
+  single: ({ single }, messages) => timed(messages, () => pMap(newIds(messages), single, { concurrency: AT_ONCE })),
+  batch: ({ batch }, messages) => timed(messages, () => batch(newIds(messages))),
+  drain: (contender, messages) =>
+    timed(2 * messages, async () => {
+      const drained = sum(await Promise.all(range(CONSUMERS).map(() => drainAll(contender))));
       if (drained !== 2 * messages) throw new Error(`${drained} of ${2 * messages} messages were delivered.`);
     }),
-  };
+};
+
+async function drainAll(contender: Contender): Promise<number> {
+  const count = await contender.drain();
+  return count === 0 ? 0 : count + (await drainAll(contender));
 }
 
 async function openContenders(): Promise<Record<Way, Contender>> {
