@@ -147,7 +147,8 @@ function decideForConsumer(stored: Message, command: ConsumerCommand, circumstan
     if (command.retire) retire(draft, delivery);
   }
   catchUp(draft, () => false);
-  return JSON.stringify(draft.message) === storedJson ? unchanged(stored) : conclude(draft, stored, "ok");
+  const isChanged = draft.events.length > 0 || JSON.stringify(draft.message) !== storedJson;
+  return isChanged ? conclude(draft, stored, "ok") : unchanged(stored);
 }
 
 function checkEtag(stored: Message | undefined, { ifMatch, kind }: CallerCommand): void {

@@ -41,12 +41,15 @@ export async function sendPointers<S extends Sending>(topic: Topic, sendings: re
   const batches = topic.subscriptions.flatMap(({ name }) =>
     inBatches(sendings.filter(({ subscription }) => subscription === name)),
   );
+  const [only] = batches;
+  if (only && batches.length === 1) return sendBatch(topic, only);
   return (await pMap(batches, (batch) => sendBatch(topic, batch), { concurrency: CALLS_AT_ONCE })).flat();
 }
 
 export function inBatches<T>(items: readonly T[]): T[][] {
-  const length = Math.ceil(items.length / SQS_MAX_BATCH);
-  return Array.from({ length }, (_, batch) => items.slice(batch * SQS_MAX_BATCH, (batch + 1) * SQS_MAX_BATCH));
+  const batches: T[][] = [];
+  for (let from = 0; from < items.length; from += SQS_MAX_BATCH) batches.push(items.slice(from, from + SQS_MAX_BATCH));
+  return batches;
 }
 
 async function sendBatch<S extends Sending>(topic: Topic, batch: S[]): Promise<S[]> {
