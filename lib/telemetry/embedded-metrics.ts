@@ -9,16 +9,21 @@ type Values = Map<MetricKey, number[]>;
 
 export interface EmbeddedMetrics {
   emit(event: ServiceEvent): void;
-  /** Writes what has gathered: one line for each topic, and one for the rest. Call it as an invocation ends. */
+  /** Writes what has gathered: one line for each topic, the first also carrying the rest. Call it as an invocation ends. */
   flush(): void;
 }
 
-function toDocument(dimensions: Record<string, string>, values: Values): string {
-  const definitions = [...values.keys()].map((key) => ({ Name: METRICS[key].name, Unit: METRICS[key].unit }));
-  const directive = { Namespace: METRIC_NAMESPACE, Dimensions: [Object.keys(dimensions)], Metrics: definitions };
+function toDocument(deployment: string, topic: string | undefined, values: Values): string {
+  const directives = [true, false].flatMap((perTopic) => {
+    const metrics = [...values.keys()].map((key) => METRICS[key]).filter((metric) => metric.perTopic === perTopic);
+    const Dimensions = [perTopic ? [DIMENSIONS.deployment, DIMENSIONS.topic] : [DIMENSIONS.deployment]];
+    const Metrics = metrics.map(({ name, unit }) => ({ Name: name, Unit: unit }));
+    return Metrics.length > 0 ? { Namespace: METRIC_NAMESPACE, Dimensions, Metrics } : [];
+  });
   return JSON.stringify({
-    _aws: { Timestamp: Date.now(), CloudWatchMetrics: [directive] },
-    ...dimensions,
+    _aws: { Timestamp: Date.now(), CloudWatchMetrics: directives },
+    [DIMENSIONS.deployment]: deployment,
+    [DIMENSIONS.topic]: topic,
     ...Object.fromEntries([...values].map(([key, list]) => [METRICS[key].name, list.length === 1 ? list[0] : list])),
   });
 }
@@ -28,9 +33,10 @@ export function embeddedMetrics(deployment: string, writeLine: (line: string) =>
   const byTopic = new Map<string | undefined, Values>();
 
   function flushTopic(topic: string | undefined, values: Values): void {
-    const dimensions = { [DIMENSIONS.deployment]: deployment, ...(topic && { [DIMENSIONS.topic]: topic }) };
-    writeLine(toDocument(dimensions, values));
+    // CloudWatch bills each byte, so the metrics that have no topic ride along.
+    writeLine(toDocument(deployment, topic, new Map([...values, ...(byTopic.get(undefined) ?? [])])));
     byTopic.delete(topic);
+    byTopic.delete(undefined);
   }
 
   function record(topic: string | undefined, key: MetricKey, value: number): void {
@@ -50,7 +56,8 @@ export function embeddedMetrics(deployment: string, writeLine: (line: string) =>
       }
     },
     flush() {
-      for (const [topic, values] of byTopic) flushTopic(topic, values);
+      for (const [topic, values] of byTopic) if (topic !== undefined) flushTopic(topic, values);
+      if (byTopic.size > 0) flushTopic(undefined, new Map());
     },
   };
 }

@@ -142,9 +142,10 @@ test("the alarms watch metrics that the functions write", async () => {
       .filter((line) => line.startsWith('{"_aws"'))
       .map((line) => JSON.parse(line))
       .flatMap((document) => {
-        const [{ Namespace, Dimensions, Metrics }] = document._aws.CloudWatchMetrics;
-        const values = Dimensions[0].map((Name) => ({ Name, Value: document[Name] }));
-        return Metrics.map(({ Name }) => ({ Namespace, MetricName: Name, Dimensions: values }));
+        return document._aws.CloudWatchMetrics.flatMap(({ Namespace, Dimensions, Metrics }) => {
+          const values = Dimensions[0].map((Name) => ({ Name, Value: document[Name] }));
+          return Metrics.map(({ Name }) => ({ Namespace, MetricName: Name, Dimensions: values }));
+        });
       });
   for (const id of ["Lateness", "Overdue", "DeadMessages", "SilentSweeper"]) {
     const { Namespace, MetricName, Dimensions } = shop.synthesized.at(`orders/${id}`).Properties;

@@ -66,7 +66,7 @@ describe("embedded metrics", () => {
     expect(written([IDLE_SWEEP]).documents).toEqual([{ _aws, Deployment: "shop", Topic: "orders", Sweeps: 1 }]);
   });
 
-  test("an invocation writes one line for each topic and one for the rest", () => {
+  test("an invocation writes one line for each topic, and the first carries the metrics that have none", () => {
     const others = [{ type: "failed", ...message }, { type: "dead", ...message, topic: "alerts" }, request(503)];
     const fault = { type: "fault", during: "send", error: "x", topic: "orders" };
     const { documents } = written([...ROUTINE, ...ROUTINE, started(7), BEHIND_SWEEP, ...others, fault]);
@@ -79,14 +79,25 @@ describe("embedded metrics", () => {
       OldestOverdue: 90_000,
     };
     expect(documents.map(({ _aws, Deployment, ...values }) => values)).toEqual([
-      { Topic: "orders", Sweeps: 1, ...orders },
-      { RequestLatency: [12, 12, 12], ServerErrors: 1, Faults: 1 },
+      { Topic: "orders", Sweeps: 1, ...orders, RequestLatency: [12, 12, 12], ServerErrors: 1, Faults: 1 },
       { Topic: "alerts", Dead: 1 },
     ]);
-    for (const { _aws, ...values } of documents) {
-      const [{ Dimensions, Metrics }] = _aws.CloudWatchMetrics;
-      expect([...Dimensions[0], ...Metrics.map(({ Name }) => Name)]).toEqual(Object.keys(values));
-    }
+    const declared = documents.map(({ _aws }) =>
+      _aws.CloudWatchMetrics.map(({ Dimensions, Metrics }) => [Dimensions, Metrics.map(({ Name }) => Name).sort()]),
+    );
+    expect(declared).toEqual([
+      [
+        [[["Deployment", "Topic"]], [...Object.keys(orders), "Sweeps"].sort()],
+        [[["Deployment"]], ["Faults", "RequestLatency", "ServerErrors"]],
+      ],
+      [[[["Deployment", "Topic"]], ["Dead"]]],
+    ]);
+  });
+
+  test("a request that counts nothing on a topic has a line with no topic", () => {
+    const [{ _aws, ...values }, ...others] = written([request(200)]).documents;
+    expect([values, ...others]).toEqual([{ Deployment: "shop", RequestLatency: 12 }]);
+    expect(_aws.CloudWatchMetrics).toMatchObject([{ Dimensions: [["Deployment"]] }]);
   });
 
   test("no line gives a metric more than CloudWatch's hundred values", () => {
@@ -94,9 +105,9 @@ describe("embedded metrics", () => {
     expect(documents.map(({ Lateness }) => Lateness.length)).toEqual([100, 100, 50]);
   });
 
-  test("a delivered message costs under 800 bytes of log, even with an invocation to itself at each end", () => {
+  test("a delivered message costs under 700 bytes of log, even with an invocation to itself at each end", () => {
     const lines = [...written(ROUTINE.slice(0, 2)).lines, ...written(ROUTINE.slice(2)).lines];
-    expect(lines.join("\n").length).toBeLessThan(800);
+    expect(lines.join("\n").length).toBeLessThan(700);
   });
 });
 
