@@ -19,6 +19,8 @@ Object.assign(process.env, {
   AWS_SECRET_ACCESS_KEY: "test",
   AWS_REGION: "us-east-1",
   AWS_EC2_METADATA_DISABLED: "true",
+  // Only the CDK suite needs templates validated, which is most of the time that a synthesis takes.
+  CDK_VALIDATION: "false",
   AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
 });
 

@@ -17,7 +17,7 @@ export interface Options {
   plot?: string;
 }
 
-const QUICK_RATES: RatesPlan = { warmUps: 1, rounds: 5, httpRounds: 1, messages: 60 };
+const QUICK_RATES: RatesPlan = { warmUps: 1, rounds: 3, httpRounds: 1, messages: 60 };
 const FULL_RATES: RatesPlan = { warmUps: 3, rounds: 21, httpRounds: 5, messages: 300 };
 
 const PEAK_SETTINGS: Record<string, Settings> = {
@@ -35,7 +35,7 @@ const MIDNIGHT_SETTINGS: Record<string, Settings> = {
 export const PARTS: { [Name in keyof Results]: (options: Options) => Promise<Results[Name]> } = {
   units: () => runJob("writeUnits"),
   costs: async () => runJob("costs", await stackWith()),
-  sweep: async ({ quick }) => runJob("sweepCost", quick ? await stackWith() : "emulators"),
+  sweep: ({ quick }) => runJob("sweepCost", quick ? "memory" : "emulators"),
   "cold-start": async ({ quick }) => runJob("coldStart", await stackWith(), quick ? 5 : 21),
   rates: ({ quick }) => runJob("rates", quick ? QUICK_RATES : FULL_RATES),
   lateness,
@@ -62,8 +62,7 @@ async function forEachOf<Result>(all: Record<string, Settings>, run: (stack: Syn
 
 async function lateness({ quick, peers, plot }: Options): Promise<Results["lateness"]> {
   const plan = quick ? { warmUpWaves: 2, seconds: 2 } : { warmUpWaves: 10, seconds: 30 };
-  const millisecond = await runJob("lateness", "millisecond", plan);
-  const second = await runJob("lateness", "second", plan);
+  const { millisecond, second } = await runJob("lateness", plan);
   const results: Results["lateness"] = { millisecond: latenessOf(millisecond), second: latenessOf(second) };
   const lines = new Map([
     ["delayline, millisecond", millisecond],

@@ -41,3 +41,8 @@ export function creation(id: string, time: { delay: string } | { at: number }, s
 export function range(length: number, from = 0): number[] {
   return Array.from({ length }, (_, position) => from + position);
 }
+
+/** As long as the UUID that the typed client generates. */
+export function orderId(n: number): string {
+  return `order-${String(n).padStart(30, "0")}`;
+}

@@ -5,16 +5,17 @@ import { keys } from "../../lib/service/rows.ts";
 import { refuseFault } from "../emulated.ts";
 import { storedBytes } from "../meter/capacity.ts";
 import { EVENT_SOURCE } from "../model/assumptions.ts";
-import { orderId, SimulatedStack } from "../model/stack.ts";
+import { SimulatedStack } from "../model/stack.ts";
 import { type Bill, billOf, MONTH_MS, PRICES, storageDollars, usageDollars } from "../prices.ts";
 import type { Synthesized } from "../synthesized.ts";
-import { payloadOf, range, SHOP, type Size, TOPIC } from "../workload.ts";
+import { orderId, payloadOf, range, SHOP, type Size, TOPIC } from "../workload.ts";
 import type { Life } from "./write-units.ts";
 
 const MILLION = 1e6;
 /** Without batches, messages come this far apart, and each has its invocations to itself. */
 const APART_MS = 200;
 const SINGLES = 250;
+const WARM_UP_SINGLES = 25;
 /** DynamoDB's TTL deletes within a few days. */
 const TTL_LAG_MS = 2 * DAY_MS;
 
@@ -70,18 +71,17 @@ function casesOf(size: Size): Case[] {
   ];
 }
 
-/** Lives a round of messages twice, and bills the second, for which the functions are warm. */
+/** Lives two rounds of messages, and bills the second, for which the functions are warm. */
 async function perMillionOf(stack: Synthesized, life: Case, metricNames: Set<string>): Promise<Bill> {
-  const ids = (round: number) => range(life.batches ? MAX_BATCH_ENTRIES : SINGLES, round * MILLION).map(orderId);
+  const [warmUps, count] = life.batches ? [MAX_BATCH_ENTRIES, MAX_BATCH_ENTRIES] : [WARM_UP_SINGLES, SINGLES];
   let ended = 0;
   const simulated = new SimulatedStack(life.batches ? stack : { ...stack, batchSize: 1 }, {
     onEvent: ({ type }) => type === life.end && ended++,
   });
-  await live(simulated, life, ids(0));
+  await live(simulated, life, range(warmUps).map(orderId));
   simulated.takeUsage();
-  await live(simulated, life, ids(1));
-  const count = ids(1).length;
-  if (ended !== 2 * count) throw new Error(`${ended} of ${2 * count} messages were ${life.end}.`);
+  await live(simulated, life, range(count, warmUps).map(orderId));
+  if (ended !== warmUps + count) throw new Error(`${ended} of ${warmUps + count} messages were ${life.end}.`);
   for (const name of simulated.account.metricNames) metricNames.add(name);
 
   const row = simulated.account.memory.table(TOPIC).read(keys.record(orderId(0)));

@@ -4,13 +4,20 @@ import type { TopicConfig } from "../../lib/core/config.ts";
 import { startRuntime } from "../../lib/local/runtime.ts";
 import { write } from "../../lib/service/messages.ts";
 import { type LatenessPlan, sampleLateness } from "../lateness.ts";
-import { startEmulatorProcess } from "../processes/start.ts";
+import { type EmulatorUrls, startEmulatorProcess } from "../processes/start.ts";
 import { configWith, creation, TOPIC } from "../workload.ts";
 
+type Precision = TopicConfig["precision"];
+
 /** As with the peers, the store is a server, and one process both schedules, below HTTP, and consumes. */
-export function lateness(precision: TopicConfig["precision"], plan: LatenessPlan): Promise<number[]> {
+export async function lateness(plan: LatenessPlan): Promise<Record<Precision, number[]>> {
+  const urls = await startEmulatorProcess();
+  return { millisecond: await sample(urls, "millisecond", plan), second: await sample(urls, "second", plan) };
+}
+
+function sample({ dynamoUrl, sqsUrl }: EmulatorUrls, precision: Precision, plan: LatenessPlan): Promise<number[]> {
+  const starts = new BroadcastChannel("starts");
   return sampleLateness(async (onStart) => {
-    const { dynamoUrl, sqsUrl } = await startEmulatorProcess();
     const { service, stop } = await startRuntime({
       config: configWith({ precision }),
       root: ".",
@@ -21,7 +28,7 @@ export function lateness(precision: TopicConfig["precision"], plan: LatenessPlan
         sqs.config.endpointProvider = () => endpoint;
       },
     });
-    new BroadcastChannel("starts").onmessage = (event) => onStart((event as MessageEvent).data);
+    starts.onmessage = (event) => onStart((event as MessageEvent).data);
     return { schedule: (at) => write(service.topic(TOPIC), creation(randomUUID(), { at })), stop };
-  }, plan);
+  }, plan).finally(() => starts.close());
 }

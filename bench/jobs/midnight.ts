@@ -1,9 +1,9 @@
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../lib/core/limits.ts";
-import { orderId, SimulatedStack } from "../model/stack.ts";
+import { SimulatedStack } from "../model/stack.ts";
 import type { WriteLimits } from "../model/write-limits.ts";
 import { percentile, round } from "../statistics.ts";
 import type { Synthesized } from "../synthesized.ts";
-import { creation, SUBSCRIPTION, TOPIC } from "../workload.ts";
+import { creation, orderId, SUBSCRIPTION, TOPIC } from "../workload.ts";
 
 const HANDLER_MS = 50;
 const GIVE_UP_MS = 2 * HOUR_MS;

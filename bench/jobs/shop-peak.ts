@@ -1,9 +1,9 @@
 import { DAY_MS, MINUTE_MS, SECOND_MS } from "../../lib/core/limits.ts";
-import { orderId, SimulatedStack } from "../model/stack.ts";
+import { SimulatedStack } from "../model/stack.ts";
 import type { WriteLimits } from "../model/write-limits.ts";
 import { type Lateness, latenessOf, percentile, round } from "../statistics.ts";
 import type { Synthesized } from "../synthesized.ts";
-import { creation, payloadOf, SHOP } from "../workload.ts";
+import { creation, orderId, payloadOf, SHOP } from "../workload.ts";
 
 const ORDERS_PER_SECOND = (SHOP.peakFactor * SHOP.ordersPerDay * SECOND_MS) / DAY_MS;
 const UNPAID_ONE_IN = Math.round(1 / (1 - SHOP.cancelledShare));

@@ -1,14 +1,19 @@
 import { DAY_MS, MAX_BATCH_ENTRIES, MINUTE_MS } from "../../lib/core/limits.ts";
+import { create } from "../../lib/core/writes.ts";
 import { connect } from "../../lib/local/backend.ts";
+import { memoryPorts } from "../../lib/memory/ports.ts";
 import { writeAll } from "../../lib/service/messages.ts";
+import { recordRow } from "../../lib/service/rows.ts";
+import { circumstancesOf, createService } from "../../lib/service/service.ts";
 import { sweep } from "../../lib/service/sweep.ts";
 import { emulatedTopic, refuseFault } from "../emulated.ts";
 import { meterClients } from "../meter/clients.ts";
-import type { Usage } from "../meter/meter.ts";
-import { orderId, SimulatedStack } from "../model/stack.ts";
+import { Meter, type Usage } from "../meter/meter.ts";
+import { MEMORY_MB_PER_CORE } from "../model/assumptions.ts";
+import { modelledPorts, processor } from "../model/ports.ts";
+import { WriteLimits } from "../model/write-limits.ts";
 import { startEmulatorProcess } from "../processes/start.ts";
-import type { Synthesized } from "../synthesized.ts";
-import { creation, range } from "../workload.ts";
+import { configWith, creation, orderId, range, TOPIC } from "../workload.ts";
 
 const WAITING = [10_000, 100_000];
 
@@ -20,8 +25,8 @@ interface Store {
 }
 
 /** One sweep with 10,000 messages waiting a day to a month ahead, and one with 100,000. */
-export async function sweepCost(where: Synthesized | "emulators"): Promise<SweepCost[]> {
-  const store = where === "emulators" ? await onEmulators() : inMemory(where);
+export async function sweepCost(where: "memory" | "emulators"): Promise<SweepCost[]> {
+  const store = where === "emulators" ? await onEmulators() : inMemory();
   const costs: SweepCost[] = [];
   for (const waiting of WAITING) {
     const stored = costs.at(-1)?.waiting ?? 0;
@@ -32,19 +37,29 @@ export async function sweepCost(where: Synthesized | "emulators"): Promise<Sweep
   return costs;
 }
 
-function farAhead(n: number, nowMs: number) {
-  return creation(orderId(n), { at: nowMs + DAY_MS + ((n * MINUTE_MS) % (30 * DAY_MS)) });
+function farAheadMs(n: number, nowMs: number): number {
+  return nowMs + DAY_MS + ((n * MINUTE_MS) % (30 * DAY_MS));
 }
 
-function inMemory(stack: Synthesized): Store {
-  const simulated = new SimulatedStack(stack, { onEvent: refuseFault });
-  const { clock } = simulated;
+/** The records are made by the rules and put straight in the table, which is several times as quick as writing them. */
+function inMemory(): Store {
+  const memory = memoryPorts({ nowMs: Date.UTC(2027, 0) });
+  const { clock } = memory;
+  const region = { memory, meter: new Meter(), limits: new WriteLimits(clock, { table: 0, index: 0 }) };
+  const service = createService(
+    configWith(),
+    modelledPorts(region, processor(region, MEMORY_MB_PER_CORE), refuseFault),
+  );
+  const topic = service.topic(TOPIC);
+  const recordOf = (n: number) =>
+    create(orderId(n), { at: farAheadMs(n, clock.nowMs()) }, circumstancesOf(topic)).message;
   return {
-    add: (from, count) => simulated.preload(count, (n) => farAhead(from + n, clock.nowMs())),
+    async add(from, count) {
+      for (const n of range(count, from)) await memory.table(TOPIC).put(recordRow(recordOf(n), "stamp", undefined));
+    },
     async meterSweep() {
-      await clock.advance(MINUTE_MS);
-      await clock.finish(simulated.sweep());
-      return simulated.takeUsage();
+      await clock.finish(sweep(service, clock.nowMs() + MINUTE_MS));
+      return region.meter.take();
     },
   };
 }
@@ -57,7 +72,9 @@ async function onEmulators(): Promise<Store> {
   return {
     async add(from, count) {
       for (let first = from; first < from + count; first += MAX_BATCH_ENTRIES) {
-        const writings = range(MAX_BATCH_ENTRIES, first).map((n) => farAhead(n, Date.now()));
+        const writings = range(MAX_BATCH_ENTRIES, first).map((n) =>
+          creation(orderId(n), { at: farAheadMs(n, Date.now()) }),
+        );
         for (const result of await writeAll(topic, writings)) if (result.status === "rejected") throw result.reason;
       }
     },

@@ -4,9 +4,8 @@ import { write } from "../../lib/service/messages.ts";
 import { createService } from "../../lib/service/service.ts";
 import { sweep } from "../../lib/service/sweep.ts";
 import { memoryInUse } from "../memory.ts";
-import { orderId } from "../model/stack.ts";
 import { round } from "../statistics.ts";
-import { configWith, creation, SUBSCRIPTION, TOPIC } from "../workload.ts";
+import { configWith, creation, orderId, SUBSCRIPTION, TOPIC } from "../workload.ts";
 
 const SAMPLES = 20;
 

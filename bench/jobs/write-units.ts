@@ -4,6 +4,7 @@ import { createApi } from "../../lib/http/api.ts";
 import { connect } from "../../lib/local/backend.ts";
 import { startEmulators } from "../../lib/local/emulators.ts";
 import { consume } from "../../lib/service/consume.ts";
+import { keys } from "../../lib/service/rows.ts";
 import { sweep } from "../../lib/service/sweep.ts";
 import { raiseShards } from "../../lib/service/topic-state.ts";
 import { emulatedTopic } from "../emulated.ts";
@@ -11,7 +12,7 @@ import { WRITE_UNIT_BYTES } from "../meter/capacity.ts";
 import { meterClients } from "../meter/clients.ts";
 import type { Usage } from "../meter/meter.ts";
 import type { EmulatorUrls } from "../processes/start.ts";
-import { instantTarget, payloadOf, type Size, SUBSCRIPTION, TOPIC, TRACEPARENT } from "../workload.ts";
+import { instantTarget, payloadOf, range, type Size, SUBSCRIPTION, TOPIC, TRACEPARENT } from "../workload.ts";
 
 /** Within the horizon the writer sends the pointer, and beyond it the sweep does. */
 export const DELAYS = { short: "1s", long: "30m" };
@@ -70,9 +71,12 @@ async function meterLife(urls: EmulatorUrls, { size, delay, end }: Life): Promis
   if (delay === "long") {
     skip(30 * MINUTE_MS);
     await sweep(topic.service, topic.ports.clock.nowMs() + 60 * SECOND_MS);
-    // A sweep writes a cursor for each shard, however many messages it finds.
-    meter.take();
   }
+  const bySweep = meter.take();
+  // A cursor is a page's cost, however many messages the page has. Whatever else the sweep wrote is this message's.
+  const cursors = await topic.table.getMany(range(topic.shards).map(keys.cursor));
+  bySweep.tableWriteUnits -= cursors.filter(Boolean).length;
+
   if (delay === "short" || end === "delivered") {
     const pointers = await topic.ports.queue(TOPIC, SUBSCRIPTION).receive(SQS_MAX_BATCH, 20);
     const bodies = pointers.map(({ body }) => body);
@@ -83,5 +87,5 @@ async function meterLife(urls: EmulatorUrls, { size, delay, end }: Life): Promis
   const { state } = await orders.get(id);
   if (state !== end) throw new Error(`The message is ${state}, and should be ${end}.`);
   for (const client of [clients.dynamo, clients.sqs]) client.destroy();
-  return [byCaller, byConsumer];
+  return [byCaller, bySweep, byConsumer];
 }

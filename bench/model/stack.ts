@@ -71,12 +71,17 @@ export class SimulatedStack {
 
   /** A request as the typed client makes it. `path` is within the topic. */
   call(method: string, path: string, body?: object): Promise<UrlAnswer> {
-    const headers = { "idempotency-key": this.account.memory.random.token(36), traceparent: TRACEPARENT };
+    const text = body && JSON.stringify(body);
+    const headers = {
+      "idempotency-key": this.account.memory.random.token(36),
+      traceparent: TRACEPARENT,
+      ...(text && { "content-length": String(Buffer.byteLength(text)) }),
+    };
     return this.api.invoke({
       rawPath: `/v1/topics/${TOPIC}${path}`,
       headers,
       requestContext: { domainName: "localhost", http: { method } },
-      body: body && JSON.stringify(body),
+      body: text,
     } as unknown as LambdaFunctionURLEvent);
   }
 
@@ -95,9 +100,4 @@ export class SimulatedStack {
     this.account.lambdaUsage = { invocations: 0, gbSeconds: 0, logBytes: 0 };
     return { ...meter.take(), ...lambdaUsage };
   }
-}
-
-/** As long as the UUID that the typed client generates. */
-export function orderId(n: number): string {
-  return `order-${String(n).padStart(30, "0")}`;
 }
