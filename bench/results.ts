@@ -30,5 +30,5 @@ export interface Results {
   "simulated-peak": Record<string, ShopPeak>;
   "simulated-midnight": Record<string, Midnight>;
   "sweep-memory": SweepMemory[];
-  soak: Soak;
+  soak: Record<"service" | "embedded", Soak>;
 }

@@ -12,13 +12,19 @@ export interface Verdict {
 
 export const WRITE_UNIT_BUDGET = { small: { delivered: 6, cancelled: 5 }, "1 KB": { delivered: 9, cancelled: 7 } };
 
+/** Memory that ends within this factor of where it began is flat. */
+const FLAT = 1.1;
+/** A soak's first minutes go on compiling code and growing the young heap. */
+const SETTLED_BY_MINUTE = 3;
+
 function atMost(measure: string, figure: number, most: number): Verdict {
   return { measure, figure: round(figure, 3), target: `at most ${most}`, met: figure <= most };
 }
 
 /** Holds whatever was measured against its target. Where a measure has several cases, the worst counts. */
 export function verdicts(results: Partial<Results>): Verdict[] {
-  const { lateness, rates, units, costs, sweep, "cold-start": coldStart } = results;
+  const { lateness, rates, units, costs, sweep, soak, "cold-start": coldStart, "sweep-memory": sweepMemory } = results;
+  const { "simulated-peak": peak, "simulated-midnight": midnight } = results;
   return [
     lateness && ofLateness(lateness),
     rates && ofRates(rates),
@@ -26,6 +32,10 @@ export function verdicts(results: Partial<Results>): Verdict[] {
     costs && ofCosts(costs),
     sweep && ofSweep(sweep),
     coldStart && ofColdStart(coldStart),
+    peak && ofPeak(peak),
+    midnight && ofMidnight(midnight),
+    sweepMemory && ofSweepMemory(sweepMemory),
+    soak && ofSoak(soak),
   ].flatMap((some) => some ?? []);
 }
 
@@ -86,4 +96,32 @@ function ofColdStart(coldStart: Results["cold-start"]): Verdict[] {
   return (["api", "consumer"] as const).map((name) =>
     atMost(`cold start, ${name} / floor`, coldStart[name].readyMs / coldStart.floor.readyMs, 1.5),
   );
+}
+
+function ofPeak(peak: Results["simulated-peak"]): Verdict[] {
+  return [atMost("simulated peak, started early", sum(Object.values(peak).map(({ lateness }) => lateness.early)), 0)];
+}
+
+function ofMidnight(midnight: Results["simulated-midnight"]): Verdict[] {
+  const runs = Object.values(midnight);
+  const unsent = Math.max(...runs.map(({ messages, pointersAhead }) => messages - pointersAhead));
+  return [
+    atMost("simulated midnight, pointers unsent by then", unsent, 0),
+    atMost("simulated midnight, best drain (s)", Math.min(...runs.map(({ drainSeconds }) => drainSeconds)), 300),
+  ];
+}
+
+function ofSweepMemory([usual, tenfold]: Results["sweep-memory"]): Verdict[] {
+  return usual && tenfold ? [atMost("heap of a sweep, tenfold / usual", tenfold.heapMb / usual.heapMb, FLAT)] : [];
+}
+
+function ofSoak(soak: Results["soak"]): Verdict[] {
+  return Object.entries(soak).flatMap(([name, { byMinute }]) => {
+    const [settled, last] = [byMinute[SETTLED_BY_MINUTE - 1], byMinute.at(-1)];
+    if (!settled || !last) return [];
+    return [
+      atMost(`soak, ${name}, heap at the end / settled`, last.heapMb / settled.heapMb, FLAT),
+      atMost(`soak, ${name}, resident at the end / settled`, last.residentMb / settled.residentMb, FLAT),
+    ];
+  });
 }

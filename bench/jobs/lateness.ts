@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { BroadcastChannel } from "node:worker_threads";
 import type { TopicConfig } from "../../lib/core/config.ts";
-import { startRuntime } from "../../lib/local/runtime.ts";
 import { write } from "../../lib/service/messages.ts";
 import { type LatenessPlan, sampleLateness } from "../lateness.ts";
 import { type EmulatorUrls, startEmulatorProcess } from "../processes/start.ts";
+import { startRuntimeApart } from "../runtime-apart.ts";
 import { configWith, creation, TOPIC } from "../workload.ts";
 
 type Precision = TopicConfig["precision"];
@@ -15,19 +15,10 @@ export async function lateness(plan: LatenessPlan): Promise<Record<Precision, nu
   return { millisecond: await sample(urls, "millisecond", plan), second: await sample(urls, "second", plan) };
 }
 
-function sample({ dynamoUrl, sqsUrl }: EmulatorUrls, precision: Precision, plan: LatenessPlan): Promise<number[]> {
+function sample(urls: EmulatorUrls, precision: Precision, plan: LatenessPlan): Promise<number[]> {
   const starts = new BroadcastChannel("starts");
   return sampleLateness(async (onStart) => {
-    const { service, stop } = await startRuntime({
-      config: configWith({ precision }),
-      root: ".",
-      endpoint: dynamoUrl,
-      // The runtime takes one endpoint, and these are two servers.
-      onClients({ sqs }) {
-        const endpoint = { url: new URL(sqsUrl) };
-        sqs.config.endpointProvider = () => endpoint;
-      },
-    });
+    const { service, stop } = await startRuntimeApart(urls, { config: configWith({ precision }), root: "." });
     starts.onmessage = (event) => onStart((event as MessageEvent).data);
     return { schedule: (at) => write(service.topic(TOPIC), creation(randomUUID(), { at })), stop };
   }, plan).finally(() => starts.close());

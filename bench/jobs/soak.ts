@@ -5,23 +5,32 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createClient } from "../../lib/client/index.ts";
 import { MINUTE_MS } from "../../lib/core/limits.ts";
 import type { Memory } from "../memory.ts";
-import { startRuntimeProcess } from "../processes/start.ts";
+import { type Stores, startEmulatorProcess, startRuntimeProcess } from "../processes/start.ts";
 import { until } from "../system.ts";
 import { payloadOf, TOPIC } from "../workload.ts";
 
 /** Two messages at most this often. A busy machine gets fewer, since a backlog would look like a leak. */
-const ROUND_MS = 20;
+const ROUND_MS = 50;
 
 export interface Soak {
   cancelled: number;
   byMinute: (Memory & { delivered: number })[];
 }
 
-/** The local runtime with its tables on disk, where stored messages take no heap. */
-export async function soak(minutes: number): Promise<Soak> {
+/** Two local runtimes at once: the service alone, and with the embedded emulators, whose tables are on disk. */
+export async function soak(minutes: number): Promise<Record<"service" | "embedded", Soak>> {
+  const { dynamoUrl, sqsUrl } = await startEmulatorProcess();
   const data = await mkdtemp(join(tmpdir(), "delayline-soak-"));
+  const [service, embedded] = await Promise.all([
+    soakOn({ dynamoUrl, sqsUrl }, minutes),
+    soakOn({ data }, minutes).finally(() => rm(data, { recursive: true })),
+  ]);
+  return { service, embedded };
+}
+
+async function soakOn(stores: Stores, minutes: number): Promise<Soak> {
   const result: Soak = { cancelled: 0, byMinute: [] };
-  const runtime = await startRuntimeProcess(data);
+  const runtime = await startRuntimeProcess(stores);
   const orders = createClient({ url: runtime.url }).topic(TOPIC);
   const payload = payloadOf("1 KB");
   try {
@@ -39,6 +48,5 @@ export async function soak(minutes: number): Promise<Soak> {
     return result;
   } finally {
     await runtime.stop();
-    await rm(data, { recursive: true });
   }
 }

@@ -1,16 +1,19 @@
-import { startRuntime } from "../../lib/local/runtime.ts";
+import { type RuntimeOptions, startRuntime } from "../../lib/local/runtime.ts";
 import { memoryInUse } from "../memory.ts";
+import { startRuntimeApart } from "../runtime-apart.ts";
 import { configWith } from "../workload.ts";
+import type { Stores } from "./start.ts";
 
 // `delayline dev`, which answers any message from its parent with how it is doing.
 
 let delivered = 0;
-const runtime = await startRuntime({
+const stores: Stores = JSON.parse(process.argv[2] ?? "null");
+const options: RuntimeOptions = {
   config: configWith(),
   root: ".",
-  data: JSON.parse(process.argv[2] ?? "null"),
   onEvent: ({ type }) => type === "delivered" && delivered++,
-});
+};
+const runtime = await ("data" in stores ? startRuntime({ ...options, ...stores }) : startRuntimeApart(stores, options));
 
 process.on("message", () => process.send?.({ delivered, ...memoryInUse() }));
 process.on("disconnect", () => runtime.stop().finally(() => process.exit()));

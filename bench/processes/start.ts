@@ -8,6 +8,9 @@ export interface EmulatorUrls {
   sqsUrl: string;
 }
 
+/** A data folder for embedded emulators, or emulators that are running. */
+export type Stores = { data: string } | EmulatorUrls;
+
 interface Started {
   child: ChildProcess;
   stop(): Promise<void>;
@@ -39,8 +42,8 @@ export function startEmulatorProcess(): Promise<EmulatorUrls & Started> {
   return startProcess(sibling("emulators"), null);
 }
 
-export async function startRuntimeProcess(data: string) {
-  const { child, url, stop } = await startProcess<{ url: string }>(sibling("runtime"), data);
+export async function startRuntimeProcess(stores: Stores) {
+  const { child, url, stop } = await startProcess<{ url: string }>(sibling("runtime"), stores);
   async function status(): Promise<Memory & { delivered: number }> {
     child.send("status");
     return (await once(child, "message"))[0];
