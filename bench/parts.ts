@@ -1,7 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import pMap from "p-map";
+import type { quickTimes as quickTimesJob } from "./jobs/quick-times.ts";
 import type { RatesPlan } from "./jobs/rates.ts";
+import type { LatenessPlan } from "./lateness.ts";
 import { plotLateness } from "./plot.ts";
 import { PEER_NAMES, type PeerResult, type Results } from "./results.ts";
 import { resultOf, runJob } from "./run-job.ts";
@@ -17,8 +19,10 @@ export interface Options {
   plot?: string;
 }
 
-const QUICK_RATES: RatesPlan = { warmUps: 1, rounds: 3, httpRounds: 1, messages: 60 };
+const QUICK_RATES: RatesPlan = { warmUps: 1, rounds: 3, httpRounds: 1, messages: 50 };
 const FULL_RATES: RatesPlan = { warmUps: 3, rounds: 21, httpRounds: 5, messages: 300 };
+const QUICK_LATENESS: LatenessPlan = { warmUpWaves: 1, seconds: 1.5 };
+const FULL_LATENESS: LatenessPlan = { warmUpWaves: 10, seconds: 30 };
 
 const PEAK_SETTINGS: Record<string, Settings> = {
   "new table": {},
@@ -37,13 +41,20 @@ export const PARTS: { [Name in keyof Results]: (options: Options) => Promise<Res
   costs: async () => runJob("costs", await stackWith()),
   sweep: ({ quick }) => runJob("sweepCost", quick ? "memory" : "emulators"),
   "cold-start": async ({ quick }) => runJob("coldStart", await stackWith(), quick ? 5 : 21),
-  rates: ({ quick }) => runJob("rates", quick ? QUICK_RATES : FULL_RATES),
+  rates: async ({ quick }) => (quick ? (await quickTimes()).rates : runJob("rates", FULL_RATES)),
   lateness,
   "simulated-peak": () => forEachOf(PEAK_SETTINGS, (stack) => runJob("shopPeak", 30, stack)),
   "simulated-midnight": ({ burst }) => forEachOf(MIDNIGHT_SETTINGS, (stack) => runJob("midnight", burst, stack)),
   "sweep-memory": async () => [await runJob("sweepMemory", 10_000), await runJob("sweepMemory", 100_000)],
   soak: () => runJob("soak", 10),
 };
+
+let timing: ReturnType<typeof quickTimesJob> | undefined;
+
+function quickTimes(): ReturnType<typeof quickTimesJob> {
+  timing ??= runJob("quickTimes", QUICK_RATES, QUICK_LATENESS);
+  return timing;
+}
 
 let defaultStack: Synthesized | undefined;
 
@@ -61,8 +72,7 @@ async function forEachOf<Result>(all: Record<string, Settings>, run: (stack: Syn
 }
 
 async function lateness({ quick, peers, plot }: Options): Promise<Results["lateness"]> {
-  const plan = quick ? { warmUpWaves: 2, seconds: 2 } : { warmUpWaves: 10, seconds: 30 };
-  const { millisecond, second } = await runJob("lateness", plan);
+  const { millisecond, second } = quick ? (await quickTimes()).lateness : await runJob("lateness", FULL_LATENESS);
   const results: Results["lateness"] = { millisecond: latenessOf(millisecond), second: latenessOf(second) };
   const lines = new Map([
     ["delayline, millisecond", millisecond],
@@ -71,7 +81,7 @@ async function lateness({ quick, peers, plot }: Options): Promise<Results["laten
   for (const name of peers ? PEER_NAMES : []) {
     const path = fileURLToPath(new URL("peers/main.ts", import.meta.url));
     const flags = ["--import", import.meta.resolve("tsx")];
-    const { samplesMs, perSecond } = await resultOf<PeerResult>(path, [name, plan], flags);
+    const { samplesMs, perSecond } = await resultOf<PeerResult>(path, [name, FULL_LATENESS], flags);
     results[name] = { ...latenessOf(samplesMs), perSecond };
     lines.set(name, samplesMs);
   }

@@ -36,7 +36,7 @@ export async function runJob<Name extends keyof Jobs>(
   ...args: Parameters<Jobs[Name]>
 ): Promise<Awaited<ReturnType<Jobs[Name]>>> {
   compiling ??= compile();
-  const isTimed = name === "rates" || name === "lateness";
+  const isTimed = ["rates", "lateness", "quickTimes"].includes(name);
   return resultOf<Awaited<ReturnType<Jobs[Name]>>>(
     join(await compiling, "job.js"),
     [name, ...args],

@@ -1,4 +1,5 @@
 import { DAY_MS, MAX_BATCH_ENTRIES, MINUTE_MS } from "../../lib/core/limits.ts";
+import type { Message } from "../../lib/core/message.ts";
 import { create } from "../../lib/core/writes.ts";
 import { connect } from "../../lib/local/backend.ts";
 import { memoryPorts } from "../../lib/memory/ports.ts";
@@ -41,7 +42,7 @@ function farAheadMs(n: number, nowMs: number): number {
   return nowMs + DAY_MS + ((n * MINUTE_MS) % (30 * DAY_MS));
 }
 
-/** The records are made by the rules and put straight in the table, which is several times as quick as writing them. */
+/** The records are copies of one, at other times, put straight in the table. That is several times as quick as writing them. */
 function inMemory(): Store {
   const memory = memoryPorts({ nowMs: Date.UTC(2027, 0) });
   const { clock } = memory;
@@ -51,8 +52,12 @@ function inMemory(): Store {
     modelledPorts(region, processor(region, MEMORY_MB_PER_CORE), refuseFault),
   );
   const topic = service.topic(TOPIC);
-  const recordOf = (n: number) =>
-    create(orderId(n), { at: farAheadMs(n, clock.nowMs()) }, circumstancesOf(topic)).message;
+  const sample = create(orderId(0), { at: farAheadMs(0, clock.nowMs()) }, circumstancesOf(topic)).message;
+  function recordOf(n: number): Message {
+    const atMs = farAheadMs(n, clock.nowMs());
+    const deliveries = sample.deliveries.map((each) => ({ ...each, firing: { dueAtMs: atMs }, nextAtMs: atMs }));
+    return { ...sample, id: orderId(n), shard: n % topic.shards, schedule: { startMs: atMs }, deliveries };
+  }
   return {
     async add(from, count) {
       for (const n of range(count, from)) await memory.table(TOPIC).put(recordRow(recordOf(n), "stamp", undefined));

@@ -5,6 +5,7 @@ const JOBS = {
   costs: async () => (await import("../jobs/costs.ts")).costs,
   lateness: async () => (await import("../jobs/lateness.ts")).lateness,
   midnight: async () => (await import("../jobs/midnight.ts")).midnight,
+  quickTimes: async () => (await import("../jobs/quick-times.ts")).quickTimes,
   rates: async () => (await import("../jobs/rates.ts")).rates,
   shopPeak: async () => (await import("../jobs/shop-peak.ts")).shopPeak,
   soak: async () => (await import("../jobs/soak.ts")).soak,

@@ -37,9 +37,12 @@ function sibling(name: string): string {
   return join(dirname(process.argv[1] ?? ""), `${name}.js`);
 }
 
-/** In a process of their own, so that their work is not counted as the service's. */
-export function startEmulatorProcess(): Promise<EmulatorUrls & Started> {
-  return startProcess(sibling("emulators"), null);
+let emulators: Promise<EmulatorUrls> | undefined;
+
+/** In a process of their own, so that their work is not counted as the service's. A job has one such process. */
+export function startEmulatorProcess(): Promise<EmulatorUrls> {
+  emulators ??= startProcess<EmulatorUrls>(sibling("emulators"), null);
+  return emulators;
 }
 
 export async function startRuntimeProcess(stores: Stores) {
