@@ -51,8 +51,15 @@ export function floorOf(
   return {
     single: (id) => create(id).then(() => send([id])),
     async batch(ids) {
-      await pMap(ids, create, { concurrency: AT_ONCE });
-      await pMap(inBatches(ids), send, { concurrency: AT_ONCE });
+      // As the service does, it sends while it is still writing.
+      const written: string[] = [];
+      const sends: Promise<unknown>[] = [];
+      async function write(id: string): Promise<void> {
+        await create(id);
+        if (written.push(id) === SQS_MAX_BATCH) sends.push(send(written.splice(0)));
+      }
+      await pMap(ids, write, { concurrency: AT_ONCE });
+      await Promise.all([...sends, ...inBatches(written).map(send)]);
     },
     async drain() {
       const receive = new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: SQS_MAX_BATCH, WaitTimeSeconds: 0 });

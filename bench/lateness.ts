@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { SECOND_MS } from "../lib/core/limits.ts";
 import { seededRandom } from "../lib/memory/random.ts";
 import { type OpenSystem, pace, type Start, until } from "./system.ts";
@@ -19,17 +20,25 @@ export async function sampleLateness(open: OpenSystem, { warmUpWaves, seconds }:
   const starts: Start[] = [];
   const system = await open((start) => starts.push(start));
   const random = seededRandom(1);
-  const dueAtMs = () => Date.now() + LEAD_MS + Math.floor(random.fraction() * SECOND_MS);
+  const sentForMs: number[] = [];
+  function send(): Promise<unknown> {
+    const dueAtMs = Date.now() + LEAD_MS + Math.floor(random.fraction() * SECOND_MS);
+    sentForMs.push(dueAtMs);
+    return system.schedule(dueAtMs);
+  }
   try {
     for (const _ of range(warmUpWaves)) {
       await Promise.all(range(WAVE).map(() => system.schedule(Date.now())));
       await until("the warm-up", () => starts.length >= WAVE);
       starts.length = 0;
     }
-    await pace(PER_SECOND, seconds * PER_SECOND, () => system.schedule(dueAtMs()));
+    await pace(PER_SECOND, seconds * PER_SECOND, send);
     await until("the last delivery", () => starts.length >= seconds * PER_SECOND);
   } finally {
     await system.stop();
+  }
+  if (!isDeepStrictEqual(starts.map(({ dueAtMs }) => dueAtMs).sort(), sentForMs.sort())) {
+    throw new Error("The handler did not get each message exactly once.");
   }
   return starts.map((start) => start.startedAtMs - start.dueAtMs);
 }

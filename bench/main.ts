@@ -1,9 +1,11 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { availableParallelism, cpus, loadavg } from "node:os";
+import { availableParallelism, cpus, loadavg, tmpdir } from "node:os";
+import { dirname, join } from "node:path";
 import { Argument, Command, InvalidArgumentError } from "commander";
 import { type Options, PARTS } from "./parts.ts";
 import type { Results } from "./results.ts";
+import { scratchFolder } from "./scratch.ts";
 import { round } from "./statistics.ts";
 import { verdicts } from "./targets.ts";
 
@@ -19,6 +21,7 @@ Object.assign(process.env, {
   AWS_SECRET_ACCESS_KEY: "test",
   AWS_REGION: "us-east-1",
   AWS_EC2_METADATA_DISABLED: "true",
+  TMPDIR: scratchFolder(join(tmpdir(), "delayline-bench-")),
   // Only the CDK suite needs templates validated, which is most of the time that a synthesis takes.
   CDK_VALIDATION: "false",
   AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
@@ -27,7 +30,7 @@ Object.assign(process.env, {
 const command = new Command("npm run bench --")
   .description("Measures delayline on this machine. docs/performance.md gives the method.")
   .addArgument(new Argument("[parts...]", "what to run; all by default").choices(ALL))
-  .option("--quick", "short runs of the parts that have targets, with no peers", false)
+  .option("--quick", `short runs, with no peers, of ${QUICK.join(", ")}`, false)
   .option("--json", "print one JSON document, and no table", false)
   .option("--no-peers", "leave out BullMQ and pg-boss")
   .option("--burst <messages>", "how many are due at the simulated midnight", count, 1_000_000)
@@ -37,16 +40,18 @@ const command = new Command("npm run bench --")
 const given = command.opts<Options & { json: boolean }>();
 const options = { ...given, peers: given.peers && !given.quick };
 const parts = command.args.length > 0 ? ALL.filter((part) => command.args.includes(part)) : options.quick ? QUICK : ALL;
+checkOptions();
 if (options.peers && parts.includes("lateness")) checkPeers();
 
 const results: Partial<Results> = {};
+const failures: Partial<Record<Part, string>> = {};
 const byPart: Partial<Record<Part, { seconds: number; load: number }>> = {};
 await Promise.all(parts.filter((part) => COUNTING.includes(part)).map(run));
 for (const part of parts.filter((each) => !COUNTING.includes(each))) await run(part);
 
 const machine = { cpu: cpus()[0]?.model, cores: availableParallelism(), node: process.version, byPart };
 const targets = verdicts(results);
-if (options.json) console.log(JSON.stringify({ machine, ...results, targets }, null, 2));
+if (options.json) console.log(JSON.stringify({ machine, ...results, targets, failures }, null, 2));
 else console.dir(machine);
 if (!options.json && targets.length > 0) {
   console.table(Object.fromEntries(targets.map(({ measure, ...rest }) => [measure, rest])));
@@ -54,7 +59,13 @@ if (!options.json && targets.length > 0) {
 
 async function run(part: Part): Promise<void> {
   const beganMs = performance.now();
-  const result = await PARTS[part](options);
+  // One part's failure does not cost the others' results.
+  const result = await PARTS[part](options).catch((error: Error) => {
+    console.error(`${part} failed: ${error.message}`);
+    failures[part] = error.message;
+    process.exitCode = 1;
+  });
+  if (!result) return;
   Object.assign(results, { [part]: result });
   byPart[part] = { seconds: round((performance.now() - beganMs) / 1000, 1), load: round(loadavg()[0] ?? 0, 2) };
   if (!options.json) console.dir({ [part]: result }, { depth: null, breakLength: 160, compact: 2 });
@@ -63,6 +74,14 @@ async function run(part: Part): Promise<void> {
 function count(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);
   throw new InvalidArgumentError("It must be a whole number from 1.");
+}
+
+function checkOptions(): void {
+  const slow = options.quick && parts.find((part) => !QUICK.includes(part));
+  if (slow) command.error(`${slow} has no short run. Leave out --quick.`);
+  if (options.plot === undefined) return;
+  if (!parts.includes("lateness")) command.error("--plot needs the part lateness.");
+  if (!existsSync(dirname(options.plot))) command.error(`--plot: there is no folder ${dirname(options.plot)}.`);
 }
 
 function checkPeers(): void {

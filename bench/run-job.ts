@@ -1,10 +1,10 @@
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { keepFileLocations } from "../lib/targets/bundle-in-place.ts";
 import type { Jobs } from "./processes/job.ts";
 import { startProcess } from "./processes/start.ts";
+import { scratchFolder } from "./scratch.ts";
 
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
@@ -15,9 +15,7 @@ let compiling: Promise<string> | undefined;
 
 /** A TypeScript loader names every closure as it is made, which slows the service and not the floor beside it. */
 async function compile(): Promise<string> {
-  mkdirSync(here("../.cache"), { recursive: true });
-  const outdir = mkdtempSync(here("../.cache/bench-"));
-  process.on("exit", () => rmSync(outdir, { recursive: true }));
+  const outdir = scratchFolder(here("../.cache/bench-"));
   await build({
     entryPoints: ["job", "emulators", "runtime"].map((name) => here(`processes/${name}.ts`)),
     outdir,

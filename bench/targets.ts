@@ -93,22 +93,24 @@ function ofSweep(sweeps: Results["sweep"]): Verdict[] {
 }
 
 function ofColdStart(coldStart: Results["cold-start"]): Verdict[] {
-  return (["api", "consumer"] as const).map((name) =>
-    atMost(`cold start, ${name} / floor`, coldStart[name].readyMs / coldStart.floor.readyMs, 1.5),
-  );
+  return (["api", "consumer"] as const).flatMap((name) => [
+    atMost(`cold start, ${name} / floor, whole process`, coldStart[name].readyMs / coldStart.floor.readyMs, 1.5),
+    atMost(`cold start, ${name} / floor, bundle alone`, coldStart[name].loadMs / coldStart.floor.loadMs, 1.5),
+  ]);
 }
 
 function ofPeak(peak: Results["simulated-peak"]): Verdict[] {
-  return [atMost("simulated peak, started early", sum(Object.values(peak).map(({ lateness }) => lateness.early)), 0)];
+  return Object.entries(peak).flatMap(([name, { lateness, unavailable }]) => [
+    atMost(`simulated peak, ${name}, started early`, lateness.early, 0),
+    atMost(`simulated peak, ${name}, answers of 503`, unavailable, 0),
+  ]);
 }
 
 function ofMidnight(midnight: Results["simulated-midnight"]): Verdict[] {
-  const runs = Object.values(midnight);
-  const unsent = Math.max(...runs.map(({ messages, pointersAhead }) => messages - pointersAhead));
-  return [
-    atMost("simulated midnight, pointers unsent by then", unsent, 0),
-    atMost("simulated midnight, best drain (s)", Math.min(...runs.map(({ drainSeconds }) => drainSeconds)), 300),
-  ];
+  return Object.entries(midnight).flatMap(([name, { messages, pointersAhead, drainSeconds }]) => [
+    atMost(`${messages} at simulated midnight, ${name}, pointers unsent`, messages - pointersAhead, 0),
+    atMost(`${messages} at simulated midnight, ${name}, drain (s)`, drainSeconds, 300),
+  ]);
 }
 
 function ofSweepMemory([usual, tenfold]: Results["sweep-memory"]): Verdict[] {

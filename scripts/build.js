@@ -17,7 +17,7 @@ const dist = join(root, "dist");
 const PAGE = "lib/console/page";
 const ENTRIES = ["lib/client/index.ts", "lib/testing/index.ts", "cdk/index.ts"];
 /** These have no CommonJS build, and Node 20 before 20.19 cannot require an ES module. */
-const ESM_ONLY = /^(p-map|temporal-polyfill|temporal-spec|temporal-utils)(\/|$)/;
+const ESM_ONLY = /^(nanoid|p-map|temporal-polyfill|temporal-spec|temporal-utils|to-fast-properties)(\/|$)/;
 
 const shared = { absWorkingDir: root, bundle: true, write: false, platform: "node", target: "node20" };
 const isModule = (path) => path.endsWith(".ts") && !path.endsWith(".d.ts");

@@ -1,4 +1,5 @@
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../lib/core/limits.ts";
+import { decodePointer } from "../../lib/core/pointer.ts";
 import { SimulatedStack } from "../model/stack.ts";
 import type { WriteLimits } from "../model/write-limits.ts";
 import { percentile, round } from "../statistics.ts";
@@ -34,8 +35,15 @@ export async function midnight(messages: number, stack: Synthesized): Promise<Mi
   simulated.startTicks();
 
   const queue = account.memory.queue(TOPIC, SUBSCRIPTION);
-  while (queue.accepted < messages && clock.nowMs() < dueAtMs - SECOND_MS) await clock.advance(SECOND_MS);
-  const ahead = { pointersAhead: queue.accepted, lastPointerLeadSeconds: (dueAtMs - clock.nowMs()) / SECOND_MS };
+  // By id, or a doubled pointer would hide one that was not sent.
+  const sent = new Set<string>();
+  const send = queue.send.bind(queue);
+  queue.send = (entries) => {
+    for (const { body } of entries) sent.add(decodePointer(body).id);
+    return send(entries);
+  };
+  while (sent.size < messages && clock.nowMs() < dueAtMs - SECOND_MS) await clock.advance(SECOND_MS);
+  const ahead = { pointersAhead: sent.size, lastPointerLeadSeconds: (dueAtMs - clock.nowMs()) / SECOND_MS };
   while (finishesMs.length < messages) {
     if (clock.nowMs() > dueAtMs + GIVE_UP_MS) throw new Error(`Only ${finishesMs.length} messages were delivered.`);
     await clock.advance(SECOND_MS);

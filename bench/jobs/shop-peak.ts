@@ -3,7 +3,7 @@ import { SimulatedStack } from "../model/stack.ts";
 import type { WriteLimits } from "../model/write-limits.ts";
 import { type Lateness, latenessOf, percentile, round } from "../statistics.ts";
 import type { Synthesized } from "../synthesized.ts";
-import { creation, orderId, payloadOf, SHOP } from "../workload.ts";
+import { creation, orderId, payloadOf, range, SHOP } from "../workload.ts";
 
 const ORDERS_PER_SECOND = (SHOP.peakFactor * SHOP.ordersPerDay * SECOND_MS) / DAY_MS;
 const UNPAID_ONE_IN = Math.round(1 / (1 - SHOP.cancelledShare));
@@ -25,9 +25,11 @@ export interface ShopPeak {
  */
 export async function shopPeak(seconds: number, stack: Synthesized): Promise<ShopPeak> {
   const latenessesMs: number[] = [];
+  const delivered = new Set<string>();
   const simulated = new SimulatedStack(stack, {
     handlerMs: HANDLER_MS,
     onStart: (latenessMs) => latenessesMs.push(latenessMs),
+    onEvent: (event) => event.type === "delivered" && delivered.add(event.id),
   });
   const { clock } = simulated;
   const orders = Math.round(seconds * ORDERS_PER_SECOND);
@@ -55,6 +57,8 @@ export async function shopPeak(seconds: number, stack: Synthesized): Promise<Sho
   }
   const { tableWriteUnits, indexWriteUnits } = simulated.takeUsage();
   await clock.advance(10 * MINUTE_MS);
+  const undelivered = range(orders).filter((n) => isUnpaid(n) && !delivered.has(orderId(n)));
+  if (undelivered.length > 0) throw new Error(`${undelivered.length} unpaid orders did not time out.`);
 
   const times = answers.map(({ tookMs }) => tookMs);
   return {

@@ -36,5 +36,6 @@ export async function sweepMemory(messages: number): Promise<SweepMemory> {
     return [];
   };
   await ports.clock.finish(sweep(service, ports.clock.nowMs() + MINUTE_MS));
+  if (result.pointers !== messages) throw new Error(`The sweep sent ${result.pointers} of ${messages} pointers.`);
   return result;
 }

@@ -32,7 +32,7 @@ async function perSecond(peer: Peer): Promise<PeerResult["perSecond"]> {
       for (const _ of range(MESSAGES / MAX_BATCH_ENTRIES)) await peer.scheduleMany(MAX_BATCH_ENTRIES, Date.now());
     }),
     drain: await rateOf(2 * MESSAGES, async () => {
-      await peer.work(() => started++);
+      await peer.work(() => started++, 2 * MESSAGES);
       await until("the queue to drain", () => started >= 2 * MESSAGES);
     }),
   };

@@ -19,10 +19,11 @@ export async function openPgBoss(workers: number): Promise<Peer> {
     schedule: (dueAtMs) => boss.send(TOPIC, dataOf(dueAtMs), { startAfter: new Date(dueAtMs) }),
     scheduleMany: (count, dueAtMs) =>
       boss.insert(range(count).map(() => ({ name: TOPIC, data: dataOf(dueAtMs), startAfter: new Date(dueAtMs) }))),
-    async work(onStart) {
-      const options = { pollingIntervalSeconds: POLL_MS / 1000, batchSize: BATCH_SIZE };
+    async work(onStart, backlog) {
+      const batchSize = backlog ? Math.ceil(backlog / workers) : BATCH_SIZE;
+      const options = { pollingIntervalSeconds: POLL_MS / 1000, batchSize };
       for (const n of range(workers)) {
-        if (n > 0) await sleep(POLL_MS / workers);
+        if (n > 0 && !backlog) await sleep(POLL_MS / workers);
         await boss.work<{ dueAtMs: number }>(TOPIC, options, async (jobs) => {
           for (const { data } of jobs) onStart({ dueAtMs: data.dueAtMs, startedAtMs: Date.now() });
         });

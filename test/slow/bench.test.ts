@@ -12,7 +12,7 @@ beforeAll(async () => {
 const positive = expect.toSatisfy((value) => value > 0);
 
 test("the quick benchmark has a verdict for every target that needs no peer", () => {
-  expect(report.targets).toHaveLength(20);
+  expect(report.targets).toHaveLength(22);
   for (const verdict of report.targets) {
     const shape = { measure: expect.any(String), figure: expect.any(Number), target: expect.any(String) };
     expect(verdict).toEqual({ ...shape, met: expect.any(Boolean) });
@@ -20,10 +20,10 @@ test("the quick benchmark has a verdict for every target that needs no peer", ()
 });
 
 test("it times lateness, rates and cold starts, and no message is early", () => {
-  const lateness = { messages: 200, early: 0, p50Ms: expect.any(Number), p99Ms: positive, maxMs: positive };
+  const lateness = { messages: 150, early: 0, p50Ms: expect.any(Number), p99Ms: positive, maxMs: positive };
   expect(report.lateness).toEqual({ millisecond: lateness, second: lateness });
   const timing = { perSecond: positive, cpuMsEach: positive };
-  const rate = { floor: timing, service: timing, ofFloor: positive };
+  const rate = { floor: timing, service: timing, ofFloor: positive, ofFloorSpread: [positive, positive] };
   expect(report.rates).toEqual({ single: { ...rate, http: timing }, batch: { ...rate, http: timing }, drain: rate });
   const startup = { readyMs: positive, loadMs: positive };
   expect(report["cold-start"]).toEqual({ floor: startup, api: startup, consumer: startup, threadMs: positive });
