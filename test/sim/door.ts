@@ -49,8 +49,8 @@ export class Door {
     return isTransient(answer) ? undefined : answer;
   }
 
-  /** Sends the same request until it is answered, as the client does. */
-  async insist(request: Request): Promise<Answer> {
+  /** Sends the same request until it is answered, as the client does. `onBackOff` is told when the next try will be. */
+  async insist(request: Request, onBackOff?: (untilMs: number) => void): Promise<Answer> {
     const world = this.#world;
     if (request.route === "write" && world.strikes("request doubled", world.scenario.isCalm ? 0 : 0.03)) {
       await Promise.all([this.once(request), this.once(request)]);
@@ -61,7 +61,9 @@ export class Door {
       // A retried fire may find the message due already and write nothing, after which a late first try would still
       // move `dueAt` back by a clock's error. That harms no one, but the model needs to know the due time.
       if (request.route === "write" && request.entry.kind === "fire") await world.clock.sleep(LONGEST_STALL_MS);
-      await world.clock.sleep(world.dice.between(waitMs / 2, waitMs));
+      const backOffMs = world.dice.between(waitMs / 2, waitMs);
+      onBackOff?.(world.nowMs + backOffMs);
+      await world.clock.sleep(backOffMs);
     }
   }
 

@@ -31,6 +31,13 @@ test("a seed replays its run exactly, with or without the HTTP app", async () =>
   }
 });
 
+// In this run the sweep deletes rows that are gone already, and an outage leaves both pull workers backing off.
+test("tracing a run does not change it", async () => {
+  const plain = await runSeed(8205);
+  expect(plain.violations).toEqual([]);
+  expect(await runSeed(8205, { trace() {} })).toEqual(plain);
+});
+
 test("the model imports nothing from outside its folder", () => {
   const folder = new URL("model/", import.meta.url);
   const sources = readdirSync(folder).map((file) => readFileSync(new URL(file, folder), "utf8"));

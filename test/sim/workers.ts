@@ -9,11 +9,15 @@ const LEASE_MS = 30 * SECOND_MS;
 /** A pull worker. It stops working before its lease ends by any clock, as a worker must. */
 export async function pullForever(world: World, door: Door): Promise<void> {
   const { dice } = world;
+  const worker = { awayUntilMs: 0 };
+  world.workers.push(worker);
   while (!world.isOver) {
     const max = dice.pick([1, 10, 25]);
     // A worker that insists on a full batch has its starts bunched, whatever the rate.
     const min = dice.chance(0.1) && !world.history.terms.subscriptions.workers?.perSecond ? max : 1;
-    const answer = await door.insist({ route: "receive", max, min, leaseMs: LEASE_MS });
+    const answer = await door.insist({ route: "receive", max, min, leaseMs: LEASE_MS }, (untilMs) => {
+      worker.awayUntilMs = untilMs;
+    });
     for (const leased of (answer.json as { messages: Leased[] }).messages) world.spawn(work(world, door, leased));
   }
 }

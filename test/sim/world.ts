@@ -30,6 +30,8 @@ export class World {
   /** Those that the simulator sees for itself, beside the model's. */
   readonly violations: Violation[] = [];
   readonly trace: Trace | undefined;
+  /** When each pull worker's last backoff ended, or will. */
+  readonly workers: { awayUntilMs: number }[] = [];
   /** What new instances are started with. During a deploy it is either of two. */
   configs: Config[];
   down: NonNullable<Scenario["outage"]>["of"] | undefined;
@@ -86,7 +88,9 @@ export class World {
 }
 
 function describeChange(before: Row | undefined, after: Row | undefined): string {
-  const { pk, sk } = (after ?? before) as Row;
+  const row = after ?? before;
+  if (!row) return "deleted a row that was not there";
+  const { pk, sk } = row;
   const { history: _history, tokens: _tokens, ...doc } = JSON.parse(after?.doc ?? "{}");
   return `${after ? "stored" : "deleted"} ${JSON.stringify({ id: pk.replace(/^m#/, ""), sk, ...doc })}`;
 }
