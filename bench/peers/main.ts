@@ -38,7 +38,8 @@ async function perSecond(peer: Peer): Promise<PeerResult["perSecond"]> {
   };
 }
 
-process.on("disconnect", () => process.exit());
+// The servers are stopped on "exit".
+for (const event of ["disconnect", "SIGTERM"]) process.on(event, () => process.exit());
 const [name, plan]: [PeerName, LatenessPlan] = JSON.parse(process.argv[2] ?? "[]");
 const samplesMs = await sampleLateness(async (onStart) => {
   const peer = await PEERS[name]();

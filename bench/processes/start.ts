@@ -16,13 +16,16 @@ interface Started {
   stop(): Promise<void>;
 }
 
-/** A child's first message is its answer. It ends when its channel closes, so it cannot outlive this process. */
+/** A child's first message is its answer. It ends when its channel closes, or is killed if it is too busy to notice. */
 export async function startProcess<Answer>(path: string, input: unknown, flags: string[] = []) {
   const child = fork(path, [JSON.stringify(input)], {
     execArgv: ["--expose-gc", ...process.execArgv.filter((flag) => flag.startsWith("--cpu-prof")), ...flags],
     stdio: ["ignore", "ignore", "inherit", "ipc"],
   });
   const exited = once(child, "exit");
+  const kill = () => child.kill();
+  process.on("exit", kill);
+  child.on("exit", () => process.off("exit", kill));
   const failed = exited.then(([code, signal]) => Promise.reject(new Error(`${path} ended with ${code ?? signal}.`)));
   const [answer] = await Promise.race([once(child, "message"), failed]);
   async function stop(): Promise<void> {
