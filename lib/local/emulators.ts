@@ -1,6 +1,7 @@
 /// <reference path="./dynalite.d.ts" />
 import type { RequestListener, Server, ServerResponse } from "node:http";
 import { promisify } from "node:util";
+import { AbstractValueIterator } from "abstract-level";
 import dynalite from "dynalite";
 import { buildApp } from "fauxqs";
 import { clock } from "../aws/system.ts";
@@ -18,6 +19,7 @@ export interface Emulators {
 
 /** DynamoDB and SQS in this process. Tables are kept at `path`, or else in memory, as queues always are. */
 export async function startEmulators(path?: string): Promise<Emulators> {
+  closeIterators();
   const tables = dynalite({ path, createTableMs: 0 });
   const queues = buildApp({ logger: false });
   const drainTables = guard(tables);
@@ -38,6 +40,15 @@ export async function startEmulators(path?: string): Promise<Emulators> {
       return isDrained;
     },
   };
+}
+
+/**
+ * dynalite ends a query by its iterator's `return`, which Level's iterators lack. Each would stay open, and keep in
+ * memory and on disk all that is replaced after it.
+ */
+function closeIterators(): void {
+  const { prototype } = AbstractValueIterator;
+  Object.assign(prototype, { return: prototype.close });
 }
 
 /**

@@ -1,7 +1,8 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { AbstractLevel } from "abstract-level";
 import { Level } from "level";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { expiryStep } from "../../lib/local/expiry.ts";
 import { tableName } from "../../lib/local/resources.ts";
 import { createProject, until } from "../support/dev.ts";
@@ -90,4 +91,21 @@ test("an id that is used again between the scan and the delete is kept", async (
   };
   await expiryStep(reusing, tableName("orders"))();
   expect(await table.get(row("reused"))).toEqual(row("reused"));
+});
+
+// One that stays open holds on to every row and file that has been replaced since.
+test.each(["disk", "memory"])("a query of tables in %s leaves no iterator open, full page or not", async (where) => {
+  const runtime = await runtimeFor(undefined, { data: where === "disk" ? emptyProject().folder : undefined });
+  const table = runtime.service.ports.table("orders");
+  for (const dueSk of ["1", "2", "3"]) await table.put(row(dueSk, { duePk: "p", dueSk, summary: "s" }));
+  const values = vi.spyOn(AbstractLevel.prototype, "values");
+  onTestFinished(() => values.mockRestore());
+
+  for (const limit of [1, 100]) await table.queryDue("p", { ...EVERYTHING, limit });
+  const iterators = values.mock.results.map(({ value }) => value);
+  expect(iterators.length).toBeGreaterThanOrEqual(2);
+  for (const iterator of iterators) {
+    await expect.poll(() => iterator.next().catch(({ code }) => code)).toBe("LEVEL_ITERATOR_NOT_OPEN");
+  }
+  await runtime.stop();
 });
