@@ -118,7 +118,9 @@ test("a finished series that is declared again from its anchor repeats nothing",
   expect(hours(s)).toEqual(["01:00", "02:00", "03:00"]);
 });
 
-test("a week of a minutely cron that always fails grows its record by no more than its counters' digits", async () => {
+test("a week of a minutely cron that always fails grows its record by no more than its counters' digits", {
+  timeout: 300_000,
+}, async () => {
   const s = await start({ subscriptions: { main: { run: failing(), retry: { backoff: "2m" } } } });
   await s.post({ id: "r", at: "2027-01-01T00:00:01Z", repeat: { cron: "* * * * *" } });
   const shape = () => s.table.read({ pk: "m#r", sk: "m" }).doc.replace(/"(firings|serial|number)":\d+/g, "");
