@@ -1,7 +1,7 @@
 /// <reference path="./dynalite.d.ts" />
 import type { RequestListener, Server, ServerResponse } from "node:http";
 import { promisify } from "node:util";
-import { AbstractValueIterator } from "abstract-level";
+import { AbstractKeyIterator, AbstractValueIterator } from "abstract-level";
 import dynalite from "dynalite";
 import { buildApp } from "fauxqs";
 import { clock } from "../aws/system.ts";
@@ -47,8 +47,9 @@ export async function startEmulators(path?: string): Promise<Emulators> {
  * memory and on disk all that is replaced after it.
  */
 function closeIterators(): void {
-  const { prototype } = AbstractValueIterator;
-  Object.assign(prototype, { return: prototype.close });
+  for (const { prototype } of [AbstractKeyIterator, AbstractValueIterator]) {
+    Object.assign(prototype, { return: prototype.close });
+  }
 }
 
 /**

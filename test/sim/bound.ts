@@ -15,10 +15,12 @@ export function deadlineMs(world: World, unfinished: number): number {
   const ratedMs = ((world.history.attempts.length + 4 * unfinished) / slowestRate) * SECOND_MS;
   const retiringMs = world.faults.deploy ? tuning.retireAfterMs + sweeps * config.sweepEveryMs : 0;
   const recoveryMs = weather.indexLagMs + LONGEST_LEASE_MS + sweeps * config.sweepEveryMs;
-  // A long outage can leave every pull worker backing off, and nothing is delivered until one asks again.
-  const workerBackMs = world.workers.length > 0 ? Math.min(...world.workers.map(({ awayUntilMs }) => awayUntilMs)) : 0;
-  world.trace?.(`the bound counts from no sooner than ${new Date(workerBackMs).toISOString()}, for the pull workers`);
-  return Math.max(world.nowMs, workerBackMs, lastAskedMs(world)) + recoveryMs + ratedMs + retiringMs;
+  return Math.max(world.nowMs, lastAskedMs(world)) + recoveryMs + ratedMs + retiringMs;
+}
+
+/** A long outage can leave every pull worker backing off. Their deliveries, and no others, get this much longer. */
+export function workersAwayMs({ workers, nowMs }: World): number {
+  return workers.length > 0 ? Math.max(0, Math.min(...workers.map(({ awayUntilMs }) => awayUntilMs)) - nowMs) : 0;
 }
 
 /** The latest time that any caller, handler or backoff has asked for. */

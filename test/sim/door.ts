@@ -49,7 +49,7 @@ export class Door {
     return isTransient(answer) ? undefined : answer;
   }
 
-  /** Sends the same request until it is answered, as the client does. `onBackOff` is told when the next try will be. */
+  /** Sends the same request until it is answered. `onBackOff` is told when the next try will be. */
   async insist(request: Request, onBackOff?: (untilMs: number) => void): Promise<Answer> {
     const world = this.#world;
     if (request.route === "write" && world.strikes("request doubled", world.scenario.isCalm ? 0 : 0.03)) {

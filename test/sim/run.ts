@@ -1,6 +1,8 @@
 import type { TopicConfig } from "../../lib/core/config.ts";
+import type { IndexEntry, Row } from "../../lib/service/ports.ts";
+import { summaryOf } from "../../lib/service/rows.ts";
 import { checkAftermath } from "./aftermath.ts";
-import { deadlineMs } from "./bound.ts";
+import { deadlineMs, workersAwayMs } from "./bound.ts";
 import { Caller } from "./callers.ts";
 import { strike } from "./disasters.ts";
 import { Door } from "./door.ts";
@@ -63,9 +65,12 @@ async function live(world: World): Promise<void> {
   await called;
 
   const byMs = deadlineMs(world, countUnfinished(world));
-  while (countUnfinished(world) > 0 && world.nowMs < byMs) await clock.sleep(scenario.config.sweepEveryMs);
-  const left = countUnfinished(world);
-  if (left > 0) world.violations.push({ breach: "lost", detail: `${left} records are unfinished after the bound` });
+  const awayMs = workersAwayMs(world);
+  if (awayMs > 0) {
+    world.trace?.(`the pull workers are away for ${awayMs} ms`);
+    await finishBy(world, byMs, "workers");
+  }
+  await finishBy(world, byMs + awayMs);
   world.isOver = true;
   await clock.sleep(indexIsWholeMs - world.nowMs);
 
@@ -73,6 +78,13 @@ async function live(world: World): Promise<void> {
   history.effects = effects.items().map(({ key, attempt }) => ({ key: `${key?.S}`, attempt: Number(attempt?.N) }));
   world.violations.push(...check(history));
   if (world.violations.length === 0) await checkAftermath(world, door);
+}
+
+async function finishBy(world: World, byMs: number, excused?: string): Promise<void> {
+  const { clock, scenario } = world;
+  while (countUnfinished(world) > 0 && world.nowMs < byMs) await clock.sleep(scenario.config.sweepEveryMs);
+  const left = countUnfinished(world, excused);
+  if (left > 0) world.violations.push({ breach: "lost", detail: `${left} records are unfinished after the bound` });
 }
 
 function startConsumers(world: World, door: Door): () => void {
@@ -89,10 +101,13 @@ function startConsumers(world: World, door: Door): () => void {
 }
 
 /** Only tells the run when it may end early. The model goes by what the API answers. */
-function countUnfinished({ scenario, aws }: World): number {
+function countUnfinished({ scenario, aws }: World, excused?: string): number {
   const rowsOf = ({ name }: TopicConfig) => aws.table(name).rows();
-  return scenario.config.topics.flatMap(rowsOf).filter(({ sk, duePk }) => sk === "m" && duePk?.startsWith("pending"))
-    .length;
+  const isOwed = (row: Row) =>
+    excused === undefined ||
+    summaryOf(row as IndexEntry)?.some(({ subscription, atMs }) => atMs !== undefined && subscription !== excused);
+  const isUnfinished = (row: Row) => row.sk === "m" && row.duePk?.startsWith("pending") && isOwed(row);
+  return scenario.config.topics.flatMap(rowsOf).filter(isUnfinished).length;
 }
 
 async function readFinal(world: World, door: Door, id: string): Promise<void> {

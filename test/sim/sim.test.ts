@@ -31,11 +31,14 @@ test("a seed replays its run exactly, with or without the HTTP app", async () =>
   }
 });
 
-// In this run the sweep deletes rows that are gone already, and an outage leaves both pull workers backing off.
 test("tracing a run does not change it", async () => {
   const plain = await runSeed(8205);
   expect(plain.violations).toEqual([]);
-  expect(await runSeed(8205, { trace() {} })).toEqual(plain);
+  const lines = [];
+  expect(await runSeed(8205, { trace: (line) => lines.push(line) })).toEqual(plain);
+  for (const rarity of ["deleted a row that was not there", "the pull workers are away"]) {
+    expect(lines.some((line) => line.includes(rarity))).toBe(true);
+  }
 });
 
 test("the model imports nothing from outside its folder", () => {
