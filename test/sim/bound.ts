@@ -6,7 +6,7 @@ import type { World } from "./world.ts";
 const LONGEST_LEASE_MS = 60 * SECOND_MS;
 
 /** When everything must have finished, if the faults stop now. docs/guarantees.md states this bound. */
-export function deadlineMs(world: World, unfinished: number): number {
+export function deadlineMs(world: World, unfinished: number, awayMs = 0): number {
   const { config, tuning, weather } = world.scenario;
   const { subscriptions } = world.history.terms;
   const repairedPerSweep = Math.min(tuning.trickle, tuning.topUp, tuning.pageSize * tuning.repairPages);
@@ -15,10 +15,10 @@ export function deadlineMs(world: World, unfinished: number): number {
   const ratedMs = ((world.history.attempts.length + 4 * unfinished) / slowestRate) * SECOND_MS;
   const retiringMs = world.faults.deploy ? tuning.retireAfterMs + sweeps * config.sweepEveryMs : 0;
   const recoveryMs = weather.indexLagMs + LONGEST_LEASE_MS + sweeps * config.sweepEveryMs;
-  return Math.max(world.nowMs, lastAskedMs(world)) + recoveryMs + ratedMs + retiringMs;
+  return Math.max(world.nowMs + awayMs, lastAskedMs(world)) + recoveryMs + ratedMs + retiringMs;
 }
 
-/** A long outage can leave every pull worker backing off. Their deliveries, and no others, get this much longer. */
+/** A long outage can leave every pull worker backing off. Their deliveries, and no others, count from when one is back. */
 export function workersAwayMs({ workers, nowMs }: World): number {
   return workers.length > 0 ? Math.max(0, Math.min(...workers.map(({ awayUntilMs }) => awayUntilMs)) - nowMs) : 0;
 }

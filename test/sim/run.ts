@@ -66,11 +66,12 @@ async function live(world: World): Promise<void> {
 
   const byMs = deadlineMs(world, countUnfinished(world));
   const awayMs = workersAwayMs(world);
+  const workersByMs = deadlineMs(world, countUnfinished(world), awayMs);
   if (awayMs > 0) {
     world.trace?.(`the pull workers are away for ${awayMs} ms`);
     await finishBy(world, byMs, "workers");
   }
-  await finishBy(world, byMs + awayMs);
+  await finishBy(world, workersByMs);
   world.isOver = true;
   await clock.sleep(indexIsWholeMs - world.nowMs);
 
