@@ -32,9 +32,10 @@ function toDocument(deployment: string, topic: string | undefined, values: Value
 export function embeddedMetrics(deployment: string, writeLine: (line: string) => void): EmbeddedMetrics {
   const byTopic = new Map<string | undefined, Values>();
 
-  function flushTopic(topic: string | undefined, values: Values): void {
+  function flushTopic(topic: string | undefined): void {
     // CloudWatch bills each byte, so the metrics that have no topic ride along.
-    writeLine(toDocument(deployment, topic, new Map([...values, ...(byTopic.get(undefined) ?? [])])));
+    const values = new Map([topic, undefined].flatMap((each) => [...(byTopic.get(each) ?? [])]));
+    writeLine(toDocument(deployment, topic, values));
     byTopic.delete(topic);
     byTopic.delete(undefined);
   }
@@ -44,7 +45,7 @@ export function embeddedMetrics(deployment: string, writeLine: (line: string) =>
     const list = values.get(key) ?? [];
     list.push(METRICS[key].statistic === "Sum" ? (list.pop() ?? 0) + value : Math.round(value));
     byTopic.set(topic, values.set(key, list));
-    if (list.length === MAX_VALUES) flushTopic(topic, values);
+    if (list.length === MAX_VALUES) flushTopic(topic);
   }
 
   return {
@@ -56,8 +57,8 @@ export function embeddedMetrics(deployment: string, writeLine: (line: string) =>
       }
     },
     flush() {
-      for (const [topic, values] of byTopic) if (topic !== undefined) flushTopic(topic, values);
-      if (byTopic.size > 0) flushTopic(undefined, new Map());
+      for (const topic of byTopic.keys()) if (topic !== undefined) flushTopic(topic);
+      if (byTopic.size > 0) flushTopic(undefined);
     },
   };
 }
