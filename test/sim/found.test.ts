@@ -81,6 +81,20 @@ test("an ordered group's head that a rate turns away twice between attempts is s
   expect(await receive()).toMatchObject([{ id: "head", attempt: 2 }]);
 });
 
+test.each([1, 300])("a rota that %d lines have left is cleared with no worker, and is never overdue", async (count) => {
+  const { rig, table, topic } = await start({ s: { pull: true, rate: "1/h", perGroup: { concurrency: 2 } } }, {});
+  const members = () => table.rows().filter(({ pk, sk }) => pk === "rota#s" && sk !== "line");
+  await topic.schedule({ group: "first" });
+  await topic.subscription("s").receive({ wait: "5s", lease: "12h" });
+  await topic.batch(Array.from({ length: count }, (_, n) => ({ group: `g${n}`, tags: ["rest"] })));
+  await topic.subscription("s").receive({ wait: "20s" });
+  expect(members()).toHaveLength(count);
+  await topic.cancelMany({ tag: "rest" });
+  await rig.advance("3h");
+  expect((await topic.stats()).overdue.count).toBe(0);
+  expect(table.rows().filter(({ pk }) => pk === "rota#s")).toEqual([]);
+});
+
 test("large and small receives together keep to a rate in every second", async () => {
   const { rig, topic } = await start({ s: { pull: true, rate: "20/s" } }, {});
   await topic.batch(Array.from({ length: 100 }, () => ({})));

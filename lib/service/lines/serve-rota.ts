@@ -29,6 +29,8 @@ const LINES_AT_ONCE = 32;
 const MAX_ROUNDS = 6;
 /** What one round gives out once the rate has left the config. */
 const TURNS_WITHOUT_RATE = 1000;
+/** The sweep reads one member, and this many times more after each round in which all had left. */
+const LOOK_GROWTH = 4;
 
 /** With `onlyLooks` it gives out nothing, and answers since when turns have been free with nobody come for them. */
 export async function serveRota(topic: Topic, subscription: string, onlyLooks = false): Promise<number | undefined> {
@@ -44,7 +46,8 @@ export async function serveRota(topic: Topic, subscription: string, onlyLooks = 
     const stored = turns.rota;
     if (!stored || paused) return undefined;
     const before = { ...sinceRewind(stored.state, rewind?.token), stalledSinceMs: undefined };
-    const members = await readMembers(topic, rota, before.cursor, onlyLooks ? 1 : Math.max(1, turns.count));
+    const wanted = onlyLooks ? LOOK_GROWTH ** rounds : Math.max(1, turns.count);
+    const members = await readMembers(topic, rota, before.cursor, wanted);
     const moment = momentOf(topic);
     const { nowMs } = moment;
 
@@ -57,6 +60,8 @@ export async function serveRota(topic: Topic, subscription: string, onlyLooks = 
       if ((await change(topic, rota, stored, plan)) && !plan.mustReadAgain) return undefined;
       continue;
     }
+    // A pull subscription can have no worker for days, and its rota is not overdue for lines that have left.
+    if (onlyLooks && (await haveAllLeft(topic, subscription, members))) continue;
     const busy = { ...before, headAtMs: before.headAtMs ?? nowMs, listedAtMs: Math.min(before.listedAtMs, nowMs) };
     if (onlyLooks && turns.count > 0) {
       // Between two looks a second apart, turns are always free.
@@ -87,15 +92,32 @@ async function share(topic: Topic, subscription: string, members: readonly Row[]
     const turns = Math.floor(count / members.length) + Number(position < count % members.length);
     if (turns === 0) return 0;
     const used = await tolerate(topic, { during: "serve a line", subscription }, async () => {
-      const line = { subscription, group: memberCodec.read(member).group };
+      const line = lineOfMember(subscription, member);
       const { admitted, seen } = await serveLine(topic, line, { turns });
-      const stored = seen?.stored ?? (await readLine(topic, line));
-      if (stored?.state.rotaKey !== member.sk) await topic.table.delete({ pk: member.pk, sk: member.sk });
+      await dropIfLeft(topic, member, seen?.stored ?? (await readLine(topic, line)));
       return admitted;
     });
     return used ?? turns;
   };
   return (await pMap(members, serve, { concurrency: LINES_AT_ONCE })).reduce((sum, used) => sum + used, 0);
+}
+
+/** Deletes each member whose line has left the rota. */
+async function haveAllLeft(topic: Topic, subscription: string, members: readonly Row[]): Promise<boolean> {
+  const drop = async (member: Row) =>
+    dropIfLeft(topic, member, await readLine(topic, lineOfMember(subscription, member)));
+  return (await pMap(members, drop, { concurrency: LINES_AT_ONCE })).every(Boolean);
+}
+
+/** A line stores its key before it joins, so a member whose line has another key, or none, is past for good. */
+async function dropIfLeft(topic: Topic, { pk, sk }: Row, line: StoredLine | undefined): Promise<boolean> {
+  const hasLeft = line?.state.rotaKey !== sk;
+  if (hasLeft) await topic.table.delete({ pk, sk });
+  return hasLeft;
+}
+
+function lineOfMember(subscription: string, member: Row): Line {
+  return { subscription, group: memberCodec.read(member).group };
 }
 
 /** Up to `count` of them, from after the cursor and round again. */
