@@ -54,11 +54,7 @@ function checkSubscription(story: Story, plan: Plan, name: string, final: View |
   if (!plan.fields.repeat && !isExcused && !isDelivered) lose("no handler succeeded");
   if (mayExpire || bulkCancelled || wasCancelled) return;
 
-  // An edit that left a series with nothing ahead has skipped its past, and a higher count does not bring that back.
-  const skippedMs =
-    story.writes.findLast(({ view }) => view?.subscriptions[name]?.state === "expired")?.answeredMs ?? 0;
   for (const firing of sideFiringsOwed(story, plan, name)) {
-    if (typeof firing === "number" && (plan.occurrences[firing - 1] ?? Infinity) < skippedMs) continue;
     const isMade = inRun.some((each) => (each.reminder ?? each.occurrence) === firing && each.outcome === "done");
     if (!isMade && story.bulks.length === 0 && !isKeptDead(story, name, firing)) {
       lose(`firing ${firing} was neither delivered nor kept as dead`);

@@ -116,8 +116,13 @@ function earlierPlace(waited: Start, went: Start, skewMs: number): string | unde
   const isOnlyFiring = ({ plan }: Start) => !plan.fields.repeat && !plan.fields.reminders;
   const isTie = leadMs === 0 && !isMineNow && !isTheirsNow && isOnlyFiring(waited) && isOnlyFiring(went);
   // One that is redriven, or edited in a transaction, goes by an earlier write.
-  const isRankedAnew = went.attempt.number === 1 && !(theirs.isPrepared && theirs !== went.story.writes[0]);
+  const isRankedAnew = !mayBeRedriven(went) && !(theirs.isPrepared && theirs !== went.story.writes[0]);
   return isTie && isWrittenFirst && isRankedAnew ? "was due with it, and written first" : undefined;
+}
+
+function mayBeRedriven({ attempt, story }: Start): boolean {
+  const asked = [...story.writes, ...story.bulks];
+  return attempt.number > 1 && asked.some(({ kind, sentMs }) => kind === "redrive" && sentMs <= attempt.startMs);
 }
 
 function isSentWithNoTime({ placed: { kind, fields } }: Start): boolean {

@@ -15,8 +15,7 @@ export function sideFiringsOwed(story: Story, plan: Plan, name: string): (string
   if (repeat) {
     // A move leaves alone a subscription that has finished.
     if (!UNFINISHED.includes(set.view?.subscriptions[name]?.state ?? "scheduled")) return [];
-    // An edit of a series has missed nothing that lies before it.
-    const fromMs = replacedSeries(story, plan) ? settledMs : -Infinity;
+    const fromMs = replacedSeries(story, plan) ? editedUntilMs(story, plan) : -Infinity;
     const numbers = plan.occurrences.flatMap((atMs, position) => (atMs > fromMs ? [position + 1] : []));
     return { all: numbers, latest: numbers.slice(-1), skip: [] }[repeat.missed];
   }
@@ -32,6 +31,20 @@ export function sideFiringsOwed(story: Story, plan: Plan, name: string): (string
   const latestPast = timed.filter(({ atMs }) => atMs <= settledMs).sort((a, b) => b.atMs - a.atMs)[0];
   if (latestPast && plan.timeline === plan.life && plan.dueAtMs > settledMs) owed.push(latestPast);
   return owed.map((reminder) => reminder.name);
+}
+
+/**
+ * An edit of a series has missed nothing that lies before it. If that leaves nothing ahead the series is over, and a
+ * higher count that still leaves nothing ahead does not bring it back.
+ */
+function editedUntilMs(story: Story, plan: Plan): number {
+  let untilMs: number | undefined;
+  for (const { since, occurrences } of story.plans.filter(({ timeline }) => timeline === plan.timeline)) {
+    const settledMs = writeAt(story, since).answeredMs + story.terms.skewMs;
+    if (occurrences.some((atMs) => atMs > settledMs)) return untilMs ?? settledMs;
+    untilMs = settledMs;
+  }
+  return untilMs ?? -Infinity;
 }
 
 export function isKeptDead({ history, id }: Story, name: string, firing: string | number): boolean {
