@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import type { GroupLimitsView } from "../../api/responses.ts";
 import type { GroupLimits } from "../../client/group.ts";
 import { table } from "../format.ts";
 import { openTopic, type ServiceFlags, serviceCommand, wholeNumber } from "../service-command.ts";
@@ -17,7 +18,8 @@ export function limitsCommand(terminal: Terminal): Command {
     .action(async (topic: string, name: string, subscription: string, flags: LimitsFlags) => {
       const group = openTopic(topic, flags).group(name);
       if (flags.delete) await group.deleteLimits(subscription);
-      let limits = await group.getLimits(subscription);
+      // A subscription that has left the config is unknown once its limits are gone.
+      let limits: GroupLimitsView = flags.delete ? { group: name, subscription } : await group.getLimits(subscription);
       if (flags.concurrency !== undefined || flags.rate !== undefined) {
         // The route replaces both, but someone who names one limit does not mean to drop the other.
         const { concurrency = limits.concurrency, rate = limits.rate } = flags;

@@ -33,7 +33,8 @@ export const groupHandlers = {
   resumeGroup: ({ topic, request }) => answerPause(topic, groupOf(request), false),
 
   async putGroupLimits({ topic, body: { concurrency, rate }, request }) {
-    const { group, subscription } = lineOf(topic, request);
+    const group = groupOf(request);
+    const subscription = subscriptionOf(topic, subscriptionNameOf(topic, request)).name;
     const limits = {
       concurrency: concurrency ?? undefined,
       rate: rate == null ? undefined : inField("rate", () => parseRate(rate)),
@@ -43,12 +44,12 @@ export const groupHandlers = {
   },
 
   async getGroupLimits({ topic, request }) {
-    const { group, subscription } = lineOf(topic, request);
-    return answerLimits(topic, group, subscription, await readLimits(topic, group, subscription));
+    const { group, subscription, limits } = await storedLimitsOf(topic, request);
+    return answerLimits(topic, group, subscription, limits);
   },
 
   async deleteGroupLimits({ topic, request }) {
-    const { group, subscription } = lineOf(topic, request);
+    const { group, subscription } = await storedLimitsOf(topic, request);
     await setLimits(topic, group, subscription, undefined);
     return answerLimits(topic, group, subscription);
   },
@@ -63,8 +64,14 @@ async function answerPause(topic: Topic, group: string, paused: boolean): Promis
   return answer({ topic: topic.name, group, paused });
 }
 
-function lineOf(topic: Topic, request: HonoRequest): { group: string; subscription: string } {
-  return { group: groupOf(request), subscription: subscriptionOf(topic, subscriptionNameOf(topic, request)).name };
+/** Limits outlast a subscription that has left the config, so its name is known for as long as the group has some. */
+async function storedLimitsOf(
+  topic: Topic,
+  request: HonoRequest,
+): Promise<{ group: string; subscription: string; limits: GroupLimits | undefined }> {
+  const [group, name] = [groupOf(request), subscriptionNameOf(topic, request)];
+  const limits = await readLimits(topic, group, name);
+  return { group, subscription: limits ? name : subscriptionOf(topic, name).name, limits };
 }
 
 function answerLimits(

@@ -75,8 +75,11 @@ export async function getEndpoint(topic: Topic, group: string, name: string): Pr
 
 /** Removing one that is not there is a success. Messages that waited for it are let go, and die. */
 export async function deleteEndpoint(topic: Topic, group: string, name: string): Promise<void> {
-  const { subscription } = endpointsSubscriptionOf(topic, name);
-  await topic.table.delete(endpointKey(group, subscription));
+  const subscription = storedNameOf(topic, name);
+  const key = endpointKey(group, subscription);
+  // An endpoint outlasts a subscription that has left the config or changed its kind, and can still be removed.
+  if (!(await topic.table.get(key))) endpointsSubscriptionOf(topic, name);
+  await topic.table.delete(key);
   await setEndpointDisabled(topic, group, subscription, false);
 }
 

@@ -34,6 +34,20 @@ test("one group's own limits apply at once to what is waiting, and need no perGr
   expect(s.attempts).toHaveLength(20);
 });
 
+test("a group's limits can be read and deleted once their subscription has left the config", async () => {
+  const s = await start({ subscriptions: { main: {}, old: {} } });
+  const limits = (method, body) => s.call(method, "/groups/a/limits/old", body);
+  const stored = () => s.table.rows().filter(({ doc }) => doc?.includes("concurrency"));
+  await limits("PUT", { concurrency: 2 });
+  await s.reconfigure({});
+  expect((await limits("PUT", { concurrency: 3 })).json.code).toBe("unknown-subscription");
+  expect((await limits("GET")).json).toEqual({ group: "a", subscription: "old", concurrency: 2 });
+  expect(stored()).toHaveLength(1);
+  expect((await limits("DELETE")).status).toBe(200);
+  expect(stored()).toEqual([]);
+  expect((await limits("DELETE")).json.code).toBe("unknown-subscription");
+});
+
 test.each([
   ["no perGroup", undefined],
   ["order", { ordered: true }],

@@ -35,6 +35,19 @@ test("a disabled endpoint holds nothing once its subscription is of another kind
   expect((await events.get("gone")).state).toBe("delivered");
 });
 
+test.each([
+  ["has left the config", { other: { pull: true } }, "unknown-subscription"],
+  ["is of another kind", { hooks: { pull: true } }, "invalid"],
+])("an endpoint can be deleted once its subscription %s", async (_, subscriptions, code) => {
+  const { gone, redeploy, ports } = await weekAfterGone();
+  const rows = () => JSON.stringify(ports.table("events").rows());
+  await redeploy({ topics: { events: { subscriptions } } });
+  expect(rows()).toMatch(/gone\.test/);
+  await gone.deleteEndpoint("hooks");
+  expect(rows()).not.toMatch(/gone\.test|disabled/);
+  await expect(gone.deleteEndpoint("hooks")).rejects.toMatchObject({ code: expect.stringContaining(code) });
+});
+
 test("erasing a group removes its endpoint, and leaves no row with its URL", async () => {
   const { events, gone, ports, advance } = await weekAfterGone();
   await events.eraseMany({ group: "gone" });
