@@ -1,10 +1,9 @@
 import type { Attempt, Write } from "./history.ts";
+import { claimedFromMs } from "./limits.ts";
 import { hasFiring, type Plan, succeeded } from "./plans.ts";
 import { describe, isNamedBy, mayBeRedrivenFiring, type Story, slackOf, writeAt } from "./story.ts";
 
 // Promises 2 and 4: never early, and cancel and move are exact.
-
-const LONGEST_SLOT_WAIT_MS = 5000;
 
 /** Finds the plan that each attempt carried out, which the other checks go by. */
 export function checkExact(story: Story): void {
@@ -49,15 +48,12 @@ function checkNotStopped(story: Story, plan: Plan, attempt: Attempt): void {
   const slackMs = slackOf(terms, attempt.subscription);
   if (attempt.clockMs > (plan.fields.expiresAt ?? Infinity) + slackMs) report("stale", `${describe(attempt)} expired`);
 
-  // A bulk cancel leaves a claimed attempt to run, as a 202 does, and under a rate that one may be waiting for its slot.
-  const slotWaitMs = story.history.releases.some((each) => each.subscriptions[attempt.subscription]?.rate)
-    ? LONGEST_SLOT_WAIT_MS
-    : 0;
+  // A bulk cancel leaves a claimed attempt to run, as a 202 does.
   const isCancelledInBulk = story.bulks.some(
     (bulk) =>
       bulk.kind === "cancel" &&
       bulk.isComplete &&
-      bulk.answeredMs + slackMs + slotWaitMs < attempt.startMs &&
+      bulk.answeredMs < claimedFromMs(story.history, attempt) &&
       isNamedBy(bulk, plan.fields) &&
       story.writes.every(({ sentMs, answeredMs }) => answeredMs < bulk.sentMs || sentMs > attempt.startMs) &&
       !story.bulks.some(({ kind, answeredMs }) => kind === "redrive" && answeredMs >= bulk.sentMs),

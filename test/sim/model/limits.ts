@@ -1,4 +1,7 @@
-import type { History, Limits, Rate } from "./history.ts";
+import type { Attempt, History, Limits, Rate } from "./history.ts";
+import { slackOf } from "./story.ts";
+
+const LONGEST_SLOT_WAIT_MS = 5000;
 
 // Which limits held when. While a deploy or a change of a group's limits is under way, either of two may.
 
@@ -38,4 +41,11 @@ export function intervalMs(rate: Rate | undefined): number {
 export function presentFromMs({ releases }: History, subscription: string): number {
   const without = releases.filter(({ subscriptions }) => !subscriptions[subscription]);
   return Math.max(-Infinity, ...without.map(({ untilMs }) => untilMs));
+}
+
+/** The earliest that an attempt can have been claimed. Under a rate, a claimed one may still wait for its slot. */
+export function claimedFromMs(history: History, { subscription, group, startMs }: Attempt): number {
+  const fromMs = startMs - slackOf(history.terms, subscription);
+  const limits = limitsDuring(history, subscription, group, fromMs - LONGEST_SLOT_WAIT_MS, startMs);
+  return fromMs - (limits.some(({ rate, perGroup }) => rate ?? perGroup?.rate) ? LONGEST_SLOT_WAIT_MS : 0);
 }

@@ -1,5 +1,5 @@
 import type { Attempt, History, Limits, Report, Write } from "./history.ts";
-import { limitsDuring } from "./limits.ts";
+import { claimedFromMs, limitsDuring } from "./limits.ts";
 import type { Plan } from "./plans.ts";
 import { describe, groupBy, isFree, mayBeRedrivenFiring, retryTermsOf, type Story, slackOf, writeAt } from "./story.ts";
 
@@ -41,7 +41,6 @@ function startsOf(story: Story): Start[] {
   const { terms, writes, bulks } = story;
   return [...story.planOf].flatMap(([attempt, plan]) => {
     if (attempt.group === undefined || mayBeRedrivenFiring(story, attempt)) return [];
-    const slackMs = slackOf(terms, attempt.subscription);
     // A debounce that is left due keeps the place that an earlier PUT gave it.
     const leftDue = plan.fields.maxDelay ? story.plans.find(({ dueAtMs }) => dueAtMs === attempt.dueAtMs) : undefined;
     const placed = writeAt(story, (leftDue ?? plan).timeline);
@@ -51,7 +50,7 @@ function startsOf(story: Story): Start[] {
     // A move keeps a retrying firing's attempts, but it has to reach the head again.
     const chosenFromMs = Math.max(attempt.dueAtMs - terms.skewMs, placed.sentMs, letGoFromMs(story, attempt));
     const before = story.attempts.findLast(({ key, startMs }) => key === attempt.key && startMs < attempt.startMs);
-    const previous = before && before.startMs - slackMs > settledMs ? before : undefined;
+    const previous = before && claimedFromMs(story.history, before) > settledMs ? before : undefined;
     return [{ attempt, story, plan, placed, touched, settledMs, chosenFromMs, previous }];
   });
 }
@@ -132,7 +131,7 @@ function isSentWithNoTime({ placed: { kind, fields } }: Start): boolean {
 /** Under "strict", nothing starts between a death and the next thing that anyone does to the dead message. */
 function checkDeadHolds(history: History, { attempt, story, settledMs }: Start, later: Start[], report: Report): void {
   const { subscription, group, startMs } = attempt;
-  const fromMs = startMs - slackOf(history.terms, subscription);
+  const fromMs = claimedFromMs(history, attempt);
   if (settledMs > fromMs || !surelyDied(story, attempt)) return;
   const untilMs = Math.min(
     ...[...story.writes, ...story.bulks].map(({ sentMs }) => (sentMs > startMs ? sentMs : Infinity)),
