@@ -1,6 +1,5 @@
 import { writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import pMap from "p-map";
 import { groupParts } from "./groups.ts";
 import type { quickTimes as quickTimesJob } from "./jobs/quick-times.ts";
 import type { RatesPlan } from "./jobs/rates.ts";
@@ -8,7 +7,7 @@ import type { LatenessPlan } from "./lateness.ts";
 import { plotLateness } from "./plot.ts";
 import { regionParts } from "./regions.ts";
 import { PEER_NAMES, type PeerResult, type Results } from "./results.ts";
-import { resultOf, runJob } from "./run-job.ts";
+import { eachOf, resultOf, runJob } from "./run-job.ts";
 import { latenessOf } from "./statistics.ts";
 import type { Settings, Synthesized } from "./synthesized.ts";
 
@@ -57,8 +56,10 @@ export const PARTS: { [Name in keyof Results]: (options: Options) => Promise<Res
       busy: await runJob("swept", await stackWith(), 400, 1),
     }),
   }),
-  "simulated-peak": () => forEachOf(PEAK_SETTINGS, (stack) => runJob("shopPeak", 30, stack)),
-  "simulated-midnight": ({ burst }) => forEachOf(MIDNIGHT_SETTINGS, (stack) => runJob("midnight", burst, stack)),
+  "simulated-peak": () =>
+    eachOf(PEAK_SETTINGS, async (settings) => runJob("shopPeak", 30, await stackWith(settings)), 2),
+  "simulated-midnight": ({ burst }) =>
+    eachOf(MIDNIGHT_SETTINGS, async (settings) => runJob("midnight", burst, await stackWith(settings)), 2),
   ...groupParts(stackWith),
   ...regionParts(stackWith),
   "sweep-memory": async () => [await runJob("sweepMemory", 10_000), await runJob("sweepMemory", 100_000)],
@@ -79,12 +80,6 @@ async function stackWith(settings?: Settings): Promise<Synthesized> {
   if (settings) return synthesize(settings);
   defaultStack ??= synthesize();
   return defaultStack;
-}
-
-async function forEachOf<Result>(all: Record<string, Settings>, run: (stack: Synthesized) => Promise<Result>) {
-  const simulate = async ([name, settings]: [string, Settings]) =>
-    [name, await run(await stackWith(settings))] as const;
-  return Object.fromEntries(await pMap(Object.entries(all), simulate, { concurrency: 2 }));
 }
 
 async function lateness({ quick, peers, plot, seconds }: Options): Promise<Results["lateness"]> {

@@ -4,7 +4,7 @@ import type { Loss, Recovery } from "./jobs/regions/loss.ts";
 import type { InOrder } from "./jobs/regions/order.ts";
 import type { Rated } from "./jobs/regions/rate.ts";
 import type { Distance } from "./model/deployment.ts";
-import { runJob } from "./run-job.ts";
+import { eachOf, runJob } from "./run-job.ts";
 import type { Lateness } from "./statistics.ts";
 import type { Settings, Synthesized } from "./synthesized.ts";
 import { atMost, type TargetResult } from "./target.ts";
@@ -88,15 +88,6 @@ export function regionParts(stackWith: (settings?: Settings) => Promise<Synthesi
         runJob("regionOrder", stack, distance, quick ? 100 : 1000),
       ),
   };
-}
-
-async function eachOf<Name extends string, Case, Result>(
-  cases: Record<Name, Case>,
-  run: (each: Case) => Promise<Result>,
-) {
-  const results = {} as Record<Name, Result>;
-  for (const name of Object.keys(cases) as Name[]) results[name] = await run(cases[name]);
-  return results;
 }
 
 export function regionTargets(results: Partial<RegionResults>): TargetResult[] {

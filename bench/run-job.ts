@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import pMap from "p-map";
 import { keepFileLocations } from "../lib/targets/handler/bundle-in-place.ts";
 import type { Jobs } from "./processes/job.ts";
 import { startProcess } from "./processes/start.ts";
@@ -46,4 +47,14 @@ export async function resultOf<Result>(path: string, input: unknown, flags: stri
   const { result, stop } = await startProcess<{ result: Result }>(path, input, flags);
   await stop();
   return result;
+}
+
+/** Runs each of the cases, and answers the results under the same names. */
+export async function eachOf<Name extends string, Case, Result>(
+  cases: Record<Name, Case>,
+  run: (each: Case) => Promise<Result>,
+  concurrency = 1,
+): Promise<Record<Name, Result>> {
+  const runNamed = async (name: Name) => [name, await run(cases[name])];
+  return Object.fromEntries(await pMap(Object.keys(cases) as Name[], runNamed, { concurrency }));
 }

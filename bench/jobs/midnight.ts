@@ -1,12 +1,12 @@
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../lib/base/limits.ts";
 import { decodePointer } from "../../lib/core/record/pointer.ts";
+import { HANDLER_MS } from "../model/assumptions.ts";
 import { SimulatedStack } from "../model/stack.ts";
 import type { WriteLimits } from "../model/write-limits.ts";
 import { percentile, round } from "../statistics.ts";
 import type { Synthesized } from "../synthesized.ts";
 import { creation, orderId, SUBSCRIPTION, TOPIC } from "../workload.ts";
 
-const HANDLER_MS = 50;
 const GIVE_UP_MS = 2 * HOUR_MS;
 
 export interface Midnight {

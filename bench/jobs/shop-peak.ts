@@ -1,4 +1,5 @@
 import { DAY_MS, MINUTE_MS, SECOND_MS } from "../../lib/base/limits.ts";
+import { HANDLER_MS } from "../model/assumptions.ts";
 import { SimulatedStack } from "../model/stack.ts";
 import type { WriteLimits } from "../model/write-limits.ts";
 import { type Lateness, latenessOf, percentile, round } from "../statistics.ts";
@@ -7,7 +8,6 @@ import { creation, orderId, payloadOf, range, SHOP } from "../workload.ts";
 
 const ORDERS_PER_SECOND = (SHOP.peakFactor * SHOP.ordersPerDay * SECOND_MS) / DAY_MS;
 const UNPAID_ONE_IN = Math.round(1 / (1 - SHOP.cancelledShare));
-const HANDLER_MS = 50;
 
 export interface ShopPeak {
   requests: number;

@@ -6,6 +6,9 @@ export const LATENCY_MS = { read: 4, write: 6, query: 10, sqs: 10, index: 100, c
 /** Of one whole core. The rates job shows what a call takes on the machine at hand. */
 export const CPU_MS = { perInvocation: 0.5, perCall: 0.5, perEntry: 0.02 };
 
+/** How long a handler works, in the jobs whose handler is not instant. */
+export const HANDLER_MS = 50;
+
 /** Lambda gives a function its share of a core by its memory. */
 export const MEMORY_MB_PER_CORE = 1769;
 

@@ -1,4 +1,5 @@
 import { MINUTE_MS, SECOND_MS } from "../../../lib/base/limits.ts";
+import { HANDLER_MS } from "../../model/assumptions.ts";
 import { type Lateness, latenessOf } from "../../statistics.ts";
 import type { Synthesized } from "../../synthesized.ts";
 import { payloadOf } from "../../workload.ts";
@@ -6,7 +7,6 @@ import { backlogOf, tenant } from "./backlog.ts";
 
 const OTHER_GROUPS = 100;
 const OTHERS_PER_SECOND = 50;
-const HANDLER_MS = 50;
 const WARM_UP_MS = 10 * SECOND_MS;
 
 export interface Flood {

@@ -1,10 +1,9 @@
 import { MINUTE_MS, SECOND_MS } from "../../../lib/base/limits.ts";
+import { HANDLER_MS } from "../../model/assumptions.ts";
 import { busiestSecond, round } from "../../statistics.ts";
 import type { Synthesized } from "../../synthesized.ts";
 import { range } from "../../workload.ts";
 import { backlogOf, tenant } from "./backlog.ts";
-
-const HANDLER_MS = 50;
 
 export interface Turns {
   groups: number;

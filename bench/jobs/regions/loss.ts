@@ -1,10 +1,9 @@
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../../lib/base/limits.ts";
+import { HANDLER_MS } from "../../model/assumptions.ts";
 import { Deployment } from "../../model/deployment.ts";
 import { round } from "../../statistics.ts";
 import type { Synthesized } from "../../synthesized.ts";
 import { creation, orderId } from "../../workload.ts";
-
-const HANDLER_MS = 50;
 
 export type Loss = "nothing" | "the region" | "its consumers";
 

@@ -1,10 +1,10 @@
 import { MINUTE_MS, SECOND_MS } from "../../../lib/base/limits.ts";
+import { HANDLER_MS } from "../../model/assumptions.ts";
 import { Deployment, type Distance } from "../../model/deployment.ts";
 import { busiestSecond, round } from "../../statistics.ts";
 import type { Synthesized } from "../../synthesized.ts";
 import { creation, orderId } from "../../workload.ts";
 
-const HANDLER_MS = 50;
 /** Of the rate. */
 const OFFERED = 1.2;
 
