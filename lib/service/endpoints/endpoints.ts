@@ -6,6 +6,7 @@ import type { TargetOf } from "../../config/kinds/target.ts";
 import { parseUrl } from "../../config/kinds/url-patterns.ts";
 import { iso } from "../../core/record/view.ts";
 import { setEndpointDisabled } from "../groups/settings.ts";
+import { readSettings } from "../groups/settings-row.ts";
 import { subscriptionOf, type Topic } from "../service.ts";
 import { checkEndpointRequest, type EndpointRequest, nextCredentials, requestOf, wasApplied } from "./credentials.ts";
 import { changeDoc, readDoc } from "./docs.ts";
@@ -78,7 +79,8 @@ export async function deleteEndpoint(topic: Topic, group: string, name: string):
   const subscription = storedNameOf(topic, name);
   const key = endpointKey(group, subscription);
   // An endpoint outlasts a subscription that has left the config or changed its kind, and can still be removed.
-  if (!(await topic.table.get(key))) endpointsSubscriptionOf(topic, name);
+  const [row, { disabled }] = await Promise.all([topic.table.get(key), readSettings(topic, group)]);
+  if (!row && !disabled?.includes(subscription)) endpointsSubscriptionOf(topic, name);
   await topic.table.delete(key);
   await setEndpointDisabled(topic, group, subscription, false);
 }

@@ -48,6 +48,19 @@ test.each([
   await expect(gone.deleteEndpoint("hooks")).rejects.toMatchObject({ code: expect.stringContaining(code) });
 });
 
+test("a delete that failed half-way at a removed subscription can be repeated", async () => {
+  const { gone, redeploy, ports } = await weekAfterGone();
+  const table = ports.table("events");
+  await redeploy({ topics: { events: { subscriptions: { other: { pull: true } } } } });
+  table.deleteIf = async () => {
+    delete table.deleteIf;
+    throw new Error("Timed out.");
+  };
+  await expect(gone.deleteEndpoint("hooks")).rejects.toMatchObject({ status: 503 });
+  await gone.deleteEndpoint("hooks");
+  expect(JSON.stringify(table.rows())).not.toContain("disabled");
+});
+
 test("erasing a group removes its endpoint, and leaves no row with its URL", async () => {
   const { events, gone, ports, advance } = await weekAfterGone();
   await events.eraseMany({ group: "gone" });
