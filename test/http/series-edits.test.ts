@@ -160,6 +160,18 @@ describe("the PUT that an app sends at boot does not undo a fire", () => {
     expect(minutes(s)).toEqual(["01-01T00:00"]);
   });
 
+  test("but a cancel before any attempt takes the fire back", async () => {
+    const s = await start();
+    await s.put("m", { at });
+    await s.call("POST", "/pause");
+    await s.fire("m");
+    await s.cancel("m");
+    await s.call("POST", "/resume");
+    await s.put("m", { at });
+    await s.advance("3 days");
+    expect(s.dueTimes()).toEqual([new Date(at).toISOString()]);
+  });
+
   test("but a PUT of another time fires again", async () => {
     const s = await start();
     await s.put("m", { at });

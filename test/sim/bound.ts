@@ -35,8 +35,8 @@ export function workersAwayMs({ workers, nowMs }: World): number {
 }
 
 /** The latest time that any caller has asked for. */
-function lastDueMs({ writes, terms }: History): number {
-  const plans = [...writes.values()].flatMap((ofId) => plansOf(ofId, terms, () => {}));
+function lastDueMs({ writes, bulks, terms }: History): number {
+  const plans = [...writes.values()].flatMap((ofId) => plansOf(ofId, bulks, terms, () => {}));
   return Math.max(...plans.map((plan) => (plan.occurrences.at(-1) ?? (plan.dueAtMs || 0)) + msOf(plan.fields.spread)));
 }
 

@@ -46,7 +46,10 @@ function isSameSeries(message: MessageRecord, next: Schedule, fields: MessageFie
 function isSameDueTime(message: MessageRecord, next: Schedule, fields: MessageFields): boolean {
   const old = message.schedule;
   if (old.repeat || fields.at == null) return false;
-  if (dueAtMsOf(old) === dueAtMsOf(next) || old.firedFromMs === next.startMs) return true;
+  if (dueAtMsOf(old) === dueAtMsOf(next)) return true;
+  // A cancel before any attempt takes a fire back.
+  if (message.deliveries.every(({ state, attempts }) => state === "cancelled" && attempts === 0)) return false;
+  if (old.firedFromMs === next.startMs) return true;
   // The same `at` comes to another due time under a new `spread`, or under a zone's new rules.
   const hasFired =
     message.history.findLast(([, , subscription]) => subscription === undefined)?.[1] === "fired" ||

@@ -19,15 +19,18 @@ export function check(history: History): Violation[] {
   const stories = [...new Set([...history.writes.keys(), ...attemptsOf.keys()])].map((id): Story => {
     const writes = history.writes.get(id) ?? [];
     const report = reportFor(id);
+    const bulks = history.bulks.filter(
+      (bulk) => bulk.id === id || writes.some(({ fields }) => isNamedBy(bulk, fields)),
+    );
     return {
       id,
       history,
       terms: history.terms,
       writes,
-      plans: plansOf(writes, history.terms, report),
+      plans: plansOf(writes, bulks, history.terms, report),
       attempts: attemptsOf.get(id) ?? [],
       planOf: new Map(),
-      bulks: history.bulks.filter((bulk) => bulk.id === id || writes.some(({ fields }) => isNamedBy(bulk, fields))),
+      bulks,
       report,
     };
   });

@@ -1,6 +1,6 @@
 import { checkStatus, isTimeAsked } from "./answers.ts";
 import { type Origin, occurrencesOf, shifted } from "./calendar.ts";
-import type { Attempt, Fields, Report, Terms, Write } from "./history.ts";
+import type { Attempt, Bulk, Fields, Report, Terms, Write } from "./history.ts";
 
 /** What an id's caller is entitled to believe between one of its writes and the next. */
 export interface Plan {
@@ -35,7 +35,7 @@ export function succeeded({ status }: Write): boolean {
 }
 
 /** Replays one id's writes, checking each answer against those before it. */
-export function plansOf(writes: Write[], terms: Terms, report: Report): Plan[] {
+export function plansOf(writes: Write[], bulks: Bulk[], terms: Terms, report: Report): Plan[] {
   const plans: Plan[] = [];
   writes.forEach((write, position) => {
     const last = plans.at(-1);
@@ -47,13 +47,25 @@ export function plansOf(writes: Write[], terms: Terms, report: Report): Plan[] {
     }
     checkStatus(write, last, terms.skewMs, report);
     if (write.status !== undefined && !succeeded(write)) return;
-    const next = planAfter(writes, position, isReborn ? undefined : last, terms, report);
+    const before = isReborn || !last ? undefined : withoutUndoneFire(last, writes, position, bulks);
+    const next = planAfter(writes, position, before, terms, report);
     if (!next) return;
     // A write that was never answered may not have happened.
     if (last && write.status !== undefined) last.until = position;
     plans.push(next);
   });
   return plans;
+}
+
+/** A cancel before any attempt takes a fire back. What a bulk cancel found is known only from the next answer. */
+function withoutUndoneFire(last: Plan, writes: Write[], position: number, bulks: Bulk[]): Plan {
+  const { view, answeredMs, fields } = writes[position] as Write;
+  if (last.firedFromMs === undefined || fields.at !== last.firedFromMs) return last;
+  const seen = Object.values(writes[last.since]?.view?.subscriptions ?? {});
+  const isUndone = last.isCancelled && seen.every(({ state, attempts }) => state === "cancelled" && attempts === 0);
+  const mayBeUndone = bulks.some(({ kind, sentMs }) => kind !== "redrive" && sentMs <= answeredMs);
+  const saysUndone = view !== undefined && Date.parse(view.dueAt) !== last.dueAtMs;
+  return isUndone || (mayBeUndone && saysUndone) ? { ...last, firedFromMs: undefined } : last;
 }
 
 function planAfter(writes: Write[], position: number, last: Plan | undefined, terms: Terms, report: Report) {
