@@ -22,6 +22,7 @@ const JOBS = {
   sweepCost: async () => (await import("../jobs/sweep-cost.ts")).sweepCost,
   sweepMemory: async () => (await import("../jobs/sweep-memory.ts")).sweepMemory,
   swept: async () => (await import("../jobs/swept.ts")).swept,
+  bothRates: async () => (await import("../jobs/groups/both-rates.ts")).bothRates,
   turns: async () => (await import("../jobs/groups/turns.ts")).turns,
   usedOnce: async () => (await import("../jobs/groups/used-once.ts")).usedOnce,
   writeUnits: async () => (await import("../jobs/write-units.ts")).writeUnits,

@@ -95,6 +95,29 @@ test.each([1, 300])("a rota that %d lines have left is cleared with no worker, a
   expect(table.rows().filter(({ pk }) => pk === "rota#s")).toEqual([]);
 });
 
+test("a message that is replaced while it runs ties by that write, and not by an earlier one", async () => {
+  const { rig, topic } = await start({ s: { pull: true, perGroup: { ordered: true } } }, {});
+  const workers = topic.subscription("s");
+  const tied = { group: "acme", at: "2027-03-01T08:01:00Z" };
+  await topic.put("replaced", { group: "acme" });
+  const [{ receipt }] = await workers.receive({ wait: "5s" });
+  await topic.put("other", tied);
+  await topic.put("replaced", tied);
+  await workers.ack(receipt);
+  await rig.advance("2m");
+  expect(await workers.receive({ wait: "5s" })).toMatchObject([{ id: "other" }]);
+});
+
+test("a dead worker's message that was replaced wastes none of its group's turns", async () => {
+  const { rig, topic } = await start({ s: { pull: true, perGroup: { concurrency: 1, rate: "1/m" } } }, {});
+  const receive = () => topic.subscription("s").receive({ wait: "5s", lease: "2m" });
+  await topic.put("a", { group: "acme" });
+  await receive();
+  await topic.put("a", { group: "acme", delay: "1s" });
+  await rig.advance("2m");
+  expect(await receive()).toMatchObject([{ id: "a", version: 2 }]);
+});
+
 test("large and small receives together keep to a rate in every second", async () => {
   const { rig, topic } = await start({ s: { pull: true, rate: "20/s" } }, {});
   await topic.batch(Array.from({ length: 100 }, () => ({})));

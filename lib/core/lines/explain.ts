@@ -47,5 +47,6 @@ export function heldSinceMs(
     ([atMs, event, name]) =>
       name === subscription && atMs >= delivery.firing.dueAtMs && (event === "failed" || event === "snoozed"),
   );
-  return setback?.[0] ?? nowMs;
+  // A worker that died has left no event, only its lease.
+  return setback?.[0] ?? Math.min(delivery.lease?.untilMs ?? nowMs, nowMs);
 }

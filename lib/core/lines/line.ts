@@ -101,7 +101,7 @@ export interface Findings {
 }
 
 export interface Plan extends LineChange {
-  /** It could go on, but for the subscription's rate. */
+  /** It could go on by its rota's next look, but for the subscription's rate. */
   wantsTurns?: boolean;
   /** It was open, so its entries must be read once more before it may rest. */
   mustReadAgain?: boolean;
@@ -129,11 +129,11 @@ export function served(before: LineState, found: Findings, limits: Limits, momen
   state.listedAtMs = Math.min(before.listedAtMs, nowMs);
   if (stopped || found.isHeld || places.length >= concurrency) return { state };
   const isOutOfTurns = groupTurns !== undefined && admitted >= groupTurns.count;
-  const wantsTurns = found.hasMore && !isOutOfTurns && rate !== undefined;
-  const looks = [found.isUnsure ? nowMs + SECOND_MS : Infinity];
-  if (found.hasMore && !wantsTurns) {
-    looks.push(isOutOfTurns ? lookForTurnAtMs(groupTurns.firstMs + admitted * intervalMs, nowMs) : nowMs);
-  }
+  const againMs = isOutOfTurns ? lookForTurnAtMs(groupTurns.firstMs + admitted * intervalMs, nowMs) : nowMs;
+  // One that left the rota and joined again a second later would just miss its next look.
+  const staysInRota = before.rotaKey !== undefined && againMs <= nowMs + SECOND_MS;
+  const wantsTurns = found.hasMore && rate !== undefined && (!isOutOfTurns || staysInRota);
+  const looks = [found.isUnsure ? nowMs + SECOND_MS : Infinity, found.hasMore && !wantsTurns ? againMs : Infinity];
   return { ...withPointer(state, Math.min(...looks), moment), wantsTurns };
 }
 

@@ -3,7 +3,15 @@ import { findSubscription } from "../../config/config.ts";
 import type { Draft } from "../record/draft.ts";
 import { dueAtMsOf } from "../record/firings.ts";
 import type { Admission } from "../record/pointer.ts";
-import { type Delivery, holdsLease, isFinished, isInLine, type MessageRecord, type Ticket } from "../record/record.ts";
+import {
+  type Delivery,
+  findDelivery,
+  holdsLease,
+  isFinished,
+  isInLine,
+  type MessageRecord,
+  type Ticket,
+} from "../record/record.ts";
 import { isLimited, isRated, type Limits, limitsOf } from "./limits.ts";
 
 // Which deliveries stand in a line, and where. Every write ends by applying these rules, so no other rule needs to.
@@ -17,6 +25,9 @@ export function updateTickets(draft: Draft, mayIssue = true): void {
   for (const delivery of draft.message.deliveries) {
     const { ticket } = delivery;
     const limits = limitsFor(draft, delivery);
+    // One that is replaced while it runs gets its ticket when the attempt ends, but goes by this write.
+    const isReplaced = delivery.lease !== undefined && delivery.lease.serial !== delivery.serial;
+    if (isReplaced && limits.ordered && draft.rank !== undefined) delivery.rank = rankDigits(draft.rank);
     if (ticket && isValid(draft, delivery, ticket, limits)) continue;
     delivery.ticket = undefined;
     if (ticket && limits.ordered && delivery.state === "dead") delivery.rank = rankIn(ticket);
@@ -32,7 +43,7 @@ export function lineUp(draft: Draft, delivery: Delivery, admission: Admission | 
   delivery.ticket = undefined;
   issue(draft, delivery, limitsFor(draft, delivery), ticket);
   // A head that has started keeps its place before all that were written since, however often it is turned away.
-  const wasFirst = ticket?.serial === delivery.serial && timeOfTicket(ticket.key) === FRONT_MS;
+  const wasFirst = ticket?.serial === delivery.serial && isAtFront(ticket.key);
   const isFirst = wasFirst || (ticket && hasStarted(delivery, ticket));
   if (isFirst && delivery.ticket) moveToFront(delivery.ticket);
 }
@@ -51,7 +62,8 @@ export function requeueIfOrdered(draft: Draft, delivery: Delivery): boolean {
 /** A fired delivery goes first if it has to wait, unless its group is ordered. */
 export function hurry(draft: Draft, delivery: Delivery): void {
   const limits = limitsFor(draft, delivery);
-  const mayWait = isInLine(delivery) || isLimited(limits);
+  // A group's own limits are not known here.
+  const mayWait = isInLine(delivery) || isLimited(limits) || draft.message.group !== undefined;
   if (mayWait && !limits.ordered) delivery.hurried = true;
 }
 
@@ -77,8 +89,9 @@ export function needOf(
   // It may have been let go before its group had a limit on concurrency.
   const hasPlace = ticket?.state === "placed" || (ticket?.state === "waiting" && admission?.hasPlace);
   if (limits.concurrency !== undefined && !hasPlace) return "line";
-  // Under a rate, each attempt takes a turn of its own, a retry too.
-  if (ticket && !(isRated(limits) && hasStarted(delivery, ticket))) return "nothing";
+  // Under a rate, each attempt takes a turn of its own, a retry too. A replace leaves only the lease to show for the last.
+  const isUsed = ticket && (hasStarted(delivery, ticket) || delivery.lease !== undefined);
+  if (ticket && !(isRated(limits) && isUsed)) return "nothing";
   return message.group === undefined ? "turn" : "line";
 }
 
@@ -87,9 +100,20 @@ export function timeOfTicket(key: string): number {
   return Number(key.slice(0, TIME_DIGITS));
 }
 
+/** The entry with this key goes before all others, whatever its time. */
+export function isAtFront(key: string): boolean {
+  return timeOfTicket(key) === FRONT_MS;
+}
+
 /** The time that a group is ordered by. A dead firing that is moved keeps its firing, but takes the new time. */
 export function orderTimeOf(message: MessageRecord, { firing }: Delivery): number {
   return message.of ? dueAtMsOf(message.schedule) : firing.dueAtMs;
+}
+
+/** In an ordered line: it has started, and a rate or a pause has sent it back to the front for its next attempt. */
+export function keepsFront(message: MessageRecord, subscription: string): boolean {
+  const ticket = findDelivery(message, subscription)?.ticket;
+  return ticket?.state === "waiting" && isAtFront(ticket.key);
 }
 
 /** It holds a place that it will not use. Only in an ordered group is one kept between attempts. */
@@ -98,10 +122,12 @@ export function isIdleHolder(delivery: Delivery, { ordered }: Limits, nowMs: num
   return isAbandoned(delivery, nowMs) || (!ordered && isBetweenAttempts);
 }
 
-/** Its attempt died after the message was put off. No claim will come to end that lease, which keeps the place. */
+/**
+ * Its attempt died after the message was put off. No claim will come to end that lease, which keeps its place and keeps
+ * it from entering a line.
+ */
 export function isAbandoned(delivery: Delivery, nowMs: number): boolean {
-  const { ticket, lease, nextAtMs } = delivery;
-  return ticket?.state === "placed" && lease !== undefined && !holdsLease(delivery, nowMs) && nextAtMs > nowMs;
+  return delivery.lease !== undefined && !holdsLease(delivery, nowMs) && delivery.nextAtMs > nowMs;
 }
 
 function limitsFor({ topic, message }: Draft, { subscription }: Delivery): Limits {
@@ -148,10 +174,13 @@ function issue(draft: Draft, delivery: Delivery, { ordered }: Limits, previous: 
 
 /** A caller's write ranks a message anew, except a redrive, after which it goes before all that were behind it. */
 function rankFor({ message, events, rank }: Draft, delivery: Delivery, previous: Ticket | undefined): string {
-  const digits = (value: number) => value.toString(36).padStart(RANK_DIGITS, "0");
-  if (events.some(([, event]) => event === "redriven")) return delivery.rank ?? digits(message.createdAtMs);
-  if (rank !== undefined) return digits(rank);
-  return previous ? rankIn(previous) : digits(message.createdAtMs * 1000);
+  if (events.some(([, event]) => event === "redriven")) return delivery.rank ?? rankDigits(message.createdAtMs);
+  if (rank !== undefined) return rankDigits(rank);
+  return delivery.rank ?? (previous ? rankIn(previous) : rankDigits(message.createdAtMs * 1000));
+}
+
+function rankDigits(rank: number): string {
+  return rank.toString(36).padStart(RANK_DIGITS, "0");
 }
 
 function rankIn({ key }: Ticket): string {

@@ -14,6 +14,8 @@ export const MAX_SLOT_WAIT_MS = GATE_AHEAD_MS + TURNS_AHEAD_MS;
 const MAX_SECOND_LEAD_MS = 5 * SECOND_MS;
 /** As a share of a rate's period. */
 const SLOT_TOLERANCE = 1 / 20;
+/** Slots that are booked in one piece this long hardly get in another group's way. */
+const TOGETHER_MS = 20;
 
 /** The turns that may be given out now. With a `count` of 0, `firstMs` is still when the next one comes. */
 export interface Turns {
@@ -35,11 +37,11 @@ export function turnsFrom(rate: Rate, freeAtMs: number, nowMs: number): Turns {
 }
 
 /**
- * When the next turn is free. A gate that has fallen behind holds turns back too. Across regions it takes so long to get
- * from a turn to its slot that the gate always seems behind, so there it may fill up first.
+ * When the next turn is free. A gate that has fallen behind holds turns back too. Across regions, or where turns are
+ * spread, it takes so long to get from a turn to its slot that the gate always seems behind. There it may fill up first.
  */
-export function turnFreeAtMs(turnsMs: number, gateMs: number, hasRegions: boolean): number {
-  return Math.max(turnsMs, gateMs - (hasRegions ? GATE_AHEAD_MS - TURNS_AHEAD_MS : 0));
+export function turnFreeAtMs(turnsMs: number, gateMs: number, isGateFar: boolean): number {
+  return Math.max(turnsMs, gateMs - (isGateFar ? GATE_AHEAD_MS - TURNS_AHEAD_MS : 0));
 }
 
 /** When to come back for the turn at `turnMs`. */
@@ -53,11 +55,46 @@ export function slotToleranceMs({ rate, groupRate }: Limits): number {
 }
 
 /**
- * How long a group's slot stays good after the subscription's slot for the same moment was missed. Only the latter is
- * then taken again, since a slow group's next slot is too far off to wait for.
+ * Under both rates, the slot of the one with the longer period stays good for a while after the other's was missed. Only
+ * the other is then taken again, since a slow rate's next slot is too far off to wait for.
  */
-export function groupSlotLastsMs(limits: Limits): number {
-  return limits.groupRate ? limits.groupRate.perMs * SLOT_TOLERANCE - slotToleranceMs(limits) : 0;
+export function lastingSlot(limits: Limits): { isGroups: boolean; lastsMs: number; missed: Rate } | undefined {
+  const { rate, groupRate } = limits;
+  if (!rate || !groupRate) return undefined;
+  const lastsMs = Math.max(rate.perMs, groupRate.perMs) * SLOT_TOLERANCE - slotToleranceMs(limits);
+  const isGroups = groupRate.perMs > rate.perMs;
+  return { isGroups, lastsMs, missed: isGroups ? rate : groupRate };
+}
+
+/** Under both rates, how long after the subscription's slot the group's may be. */
+export function slotsApartMs(rate: Rate): number {
+  return slotToleranceMs({ rate }) / 2;
+}
+
+/**
+ * Under both rates, a group's start waits for the subscription's next slot. This much of that wait does not put off the
+ * group's later starts, or its rate would never be reached. Below ten starts, the tenth that is allowed has no room for it.
+ */
+export function groupCreditMs(groupRate: Rate): number {
+  return groupRate.starts < 10 ? 0 : Math.min(slotToleranceMs({ groupRate }) / 2, intervalMsOf(groupRate) / 4);
+}
+
+/** A line's share of the turns that its rota gives out in one look. */
+export interface Share {
+  turns: number;
+  /** Set if the turns are to be spread out: where this line comes among the others, from 0 to 1. */
+  phase?: number | undefined;
+}
+
+/**
+ * How long the message at this position of a share waits before it goes to the subscription's gate. If all went at once,
+ * they would book a second's slots in one piece, and a group that must space its starts would get only one of them.
+ */
+export function spreadMs({ turns, phase }: Share, position: number, { rate, groupRate }: Limits): number {
+  if (phase === undefined || !rate) return 0;
+  // Those that go together take their slots in one call.
+  const together = groupRate ? 1 : Math.max(1, Math.min(turns, Math.floor(TOGETHER_MS / intervalMsOf(rate))));
+  return Math.floor(((Math.floor(position / together) + phase) * together * SECOND_MS) / turns);
 }
 
 /** The usual lead has room for one gate and the claim. */

@@ -12,7 +12,7 @@ export interface Admission {
   key: string;
   /** The line has counted it against the group's concurrency. */
   hasPlace?: true | undefined;
-  /** When its turn came: under the group's rate, or else when it was let go. */
+  /** When its turn comes: under the group's rate, or as its rota spreads it, or else when it was let go. */
   turnMs?: number | undefined;
 }
 

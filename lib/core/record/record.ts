@@ -116,7 +116,7 @@ export interface Delivery {
   /** Written only by the first release: `nextAtMs` is a turn that it booked under the subscription's rate. */
   parked?: true;
   ticket?: Ticket;
-  /** Of a dead delivery in an ordered group: the rank of its last ticket, which a redrive gives back. */
+  /** In an ordered group, the rank of its next ticket: that of its last if it is dead, or of a write that came while it ran. */
   rank?: string;
   /** It was fired, so it goes first if it has to wait. */
   hurried?: true;

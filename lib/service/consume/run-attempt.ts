@@ -4,15 +4,16 @@ import { SECOND_MS } from "../../base/limits.ts";
 import type { SubscriptionConfig } from "../../config/config.ts";
 import { claimLeadMsAfter, fitsBefore, leaseMsFor, MAX_CLAIM_LEAD_MS, runTimeMs } from "../../core/attempt/timing.ts";
 import { isRated } from "../../core/lines/limits.ts";
-import { firstLeadMs, groupSlotLastsMs, secondLeadMs, slotToleranceMs } from "../../core/lines/turns.ts";
+import { firstLeadMs, lastingSlot, secondLeadMs, slotToleranceMs } from "../../core/lines/turns.ts";
 import { findDelivery } from "../../core/record/record.ts";
 import { ignoring } from "../errors.ts";
+import { takeSlots } from "../lines/counters.ts";
 import type { Line } from "../lines/line-rows.ts";
 import type { Target } from "../ports.ts";
 import { sleepUntil, type Topic } from "../service.ts";
 import type { Applied, Stored } from "../store/records.ts";
 import { type Due, type Fate, sentBack } from "./read-pointers.ts";
-import { slotsInTurn, slotTogether } from "./slots.ts";
+import { awaitTurn, slotsInTurn, slotTogether } from "./slots.ts";
 import { type Claimed, claimDue, finishClaim, releaseClaim, start } from "./start-attempt.ts";
 
 // One pushed attempt, from its slot to its recorded outcome.
@@ -34,16 +35,22 @@ export interface Freed {
   isFreed: Promise<boolean>;
 }
 
-/** When each may start, or undefined if a gate has no slot for it. Those under one rate share a single call. */
+/** When each may start, or undefined if a gate has no slot for it. Those with one rate and turn share a call. */
 export function planSlots(pusher: Pusher, dues: readonly Due[]): (due: Due) => Promise<number | undefined> {
   const { topic, subscription } = pusher;
   const { name, rate } = subscription;
-  const sharing = dues.filter(({ limits }) => !limits.groupRate);
-  let slots: Promise<number[]> | undefined;
+  const nowMs = topic.ports.clock.nowMs();
+  const turnMsOf = ({ pointer }: Due) => Math.max(nowMs, pointer.admission?.turnMs ?? 0);
+  const calls = new Map<number, Promise<number[]>>();
   return async (due) => {
     if (due.limits.groupRate) return slotAlone(pusher, due, firstLeadMs(due.limits, topic.claimLeadMs));
     if (!rate) return due.atMs;
-    slots ??= slotsInTurn(topic, name, rate, sharing, topic.claimLeadMs);
+    const turnMs = turnMsOf(due);
+    const sharing = dues.filter((other) => !other.limits.groupRate && turnMsOf(other) === turnMs);
+    const slots =
+      calls.get(turnMs) ??
+      awaitTurn(topic, due, topic.claimLeadMs).then(() => slotsInTurn(topic, name, rate, sharing, topic.claimLeadMs));
+    calls.set(turnMs, slots);
     return (await slots)[sharing.indexOf(due)];
   };
 }
@@ -132,10 +139,12 @@ async function awaitSlot(pusher: Pusher, due: Due, slotMs: number, claimTookMs: 
   };
   if (await isOnTime(slotMs)) return true;
   const leadMs = secondLeadMs(claimLeadMs, claimTookMs, ports.clock.nowMs() - slotMs);
-  const latestMs = slotMs + groupSlotLastsMs(due.limits);
-  if (!subscription.rate || ports.clock.nowMs() + leadMs > latestMs)
-    return isOnTime(await slotAlone(pusher, due, leadMs));
-  const [atMs] = await slotsInTurn(topic, subscription.name, subscription.rate, [due], leadMs);
+  const fromMs = ports.clock.nowMs() + leadMs;
+  const lasting = lastingSlot(due.limits);
+  if (!lasting || fromMs > slotMs + lasting.lastsMs) return isOnTime(await slotAlone(pusher, due, leadMs));
+  const line = { subscription: subscription.name, group: lasting.isGroups ? undefined : due.stored.message.group };
+  const [atMs] = await takeSlots(topic, line, lasting.missed, 1, fromMs);
+  const latestMs = slotMs + lasting.lastsMs;
   return atMs !== undefined && atMs <= latestMs && isOnTime(atMs);
 }
 

@@ -1,9 +1,11 @@
 import pMap from "p-map";
 import type { Count, GroupState, GroupView, Waiting } from "../../api/responses.ts";
 import { findSubscription } from "../../config/config.ts";
+import type { LineEntry } from "../../core/lines/entries.ts";
 import { heldSinceMs, whyWaiting } from "../../core/lines/explain.ts";
 import { type Limits, limitsOf } from "../../core/lines/limits.ts";
 import type { LineState } from "../../core/lines/line.ts";
+import { isAtFront, keepsFront } from "../../core/lines/tickets.ts";
 import { findDelivery, holdsLease, isWaiting, type MessageRecord } from "../../core/record/record.ts";
 import { entryPages, type Line, lineOfKey } from "../lines/line-rows.ts";
 import { readHolders } from "../lines/places.ts";
@@ -30,6 +32,8 @@ interface LineView {
   waiting: Count;
   /** In an ordered line: the message that has the head. */
   head: MessageRecord | undefined;
+  /** Something other than the head waits. */
+  hasOthers: boolean;
 }
 
 export async function readGroup(topic: Topic, group: string): Promise<GroupView> {
@@ -80,11 +84,11 @@ async function inspectGroup(topic: Topic, group: string): Promise<{ view: GroupV
     Promise.all(topic.subscriptions.map(inspect)),
   ]);
   const nowMs = topic.ports.clock.nowMs();
-  const isHeldBy = ({ name, head, waiting }: (typeof lines)[number]) =>
-    head !== undefined && heldSinceMs(head, name, waiting.count > 0, nowMs) !== undefined;
+  const isHeldBy = ({ name, head, hasOthers }: (typeof lines)[number]) =>
+    head !== undefined && heldSinceMs(head, name, hasOthers, nowMs) !== undefined;
   const subscriptions = lines.map((line) => {
     const { name, running, waiting, head } = line;
-    return [name, { running, waiting, heldBy: waiting.count > 0 || isHeldBy(line) ? head?.id : undefined }];
+    return [name, { running, waiting, heldBy: line.hasOthers || isHeldBy(line) ? head?.id : undefined }];
   });
   const view = { group, paused: settings.paused === true, subscriptions: Object.fromEntries(subscriptions) };
   return { view, isHeld: lines.some(isHeldBy) };
@@ -95,32 +99,40 @@ async function inspectLine(topic: Topic, line: Line, countLimit: number): Promis
   const { stored, settings } = await readSeen(topic, line);
   const limits = limitsOf(findSubscription(topic, line.subscription), line.group, settings);
   const holders = await readHolders(topic, line, stored?.state.places ?? []);
+  const started = holders.filter(({ isUnclaimed }) => !isUnclaimed);
   // A placed entry stays in the line, and one whose place was just freed may still be there.
-  const started = new Set(stored?.state.places?.map(({ key }) => key));
-  for (const { place, isUnclaimed } of holders) if (isUnclaimed) started.delete(place.key);
+  const isLetGo = ({ key }: LineEntry) =>
+    stored?.state.places?.some((place) => place.key === key) && !holders.some(({ place }) => place.key === key);
 
-  const waiting = { count: 0, lowerBound: false };
-  const deadIds: string[] = [];
-  if (stored) {
-    for await (const page of entryPages(topic, line, countLimit + 1 + started.size, timeKey(nowMs + 1))) {
-      deadIds.push(...page.filter(({ isDead }) => isDead).map(({ id }) => id));
-      // Nobody reads past a dead head, so the entry by which it started is still there too.
-      waiting.count += page.filter(({ key, id }) => !deadIds.includes(id) && !started.has(key)).length;
-      waiting.lowerBound = waiting.count + deadIds.length > countLimit;
-      if (waiting.lowerBound) break;
+  // Nobody reads past a head that is dead or waits for a turn, so the entry by which it started is still there too.
+  const [waitingIds, deadIds, frontIds] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  const pageSize = countLimit + 2 + (stored?.state.places?.length ?? 0);
+  for await (const page of stored ? entryPages(topic, line, pageSize, timeKey(nowMs + 1)) : []) {
+    for (const entry of page) {
+      const { id } = entry;
+      if (isAtFront(entry.key)) frontIds.add(id);
+      if (entry.isDead) deadIds.add(id);
+      if (!deadIds.has(id) && !isLetGo(entry) && !started.some(({ place }) => place.id === id)) waitingIds.add(id);
     }
+    if (waitingIds.size + deadIds.size > countLimit) break;
   }
-  waiting.count = Math.min(waiting.count, countLimit);
+  const waiting = {
+    count: Math.min(waitingIds.size, countLimit),
+    lowerBound: waitingIds.size + deadIds.size > countLimit,
+  };
+
   const deliveryOf = (message: MessageRecord) => findDelivery(message, line.subscription);
-  const dead = [...(await readMany(topic, deadIds.slice(0, GROUPS_AT_ONCE))).values()].find(
-    ({ message }) => deliveryOf(message)?.state === "dead",
-  );
   const running = holders.filter(({ stored: { message } }) => {
     const delivery = deliveryOf(message);
     return delivery && holdsLease(delivery, nowMs);
   });
-  const head = limits.ordered ? (holders.find(({ isUnclaimed }) => !isUnclaimed)?.stored ?? dead)?.message : undefined;
-  return { state: stored?.state, limits, running: running.length, places: holders.length, waiting, head };
+  const fronts = await readMany(topic, limits.ordered ? [...frontIds].slice(0, GROUPS_AT_ONCE) : []);
+  const front = [...fronts.values()].find(
+    ({ message }) => deliveryOf(message)?.state === "dead" || keepsFront(message, line.subscription),
+  );
+  const head = limits.ordered ? (started[0]?.stored ?? front)?.message : undefined;
+  const hasOthers = [...waitingIds].some((id) => id !== head?.id);
+  return { state: stored?.state, limits, running: running.length, places: holders.length, waiting, head, hasOthers };
 }
 
 async function pausedGroups(

@@ -1,5 +1,5 @@
 import { SECOND_MS } from "../../base/limits.ts";
-import type { Rate } from "../../config/config.ts";
+import { findSubscription, type Rate } from "../../config/config.ts";
 import {
   gateShutsAtMs,
   intervalMsOf,
@@ -12,6 +12,7 @@ import {
 } from "../../core/lines/turns.ts";
 import type { Key, Row } from "../ports.ts";
 import type { Topic } from "../service.ts";
+import { recentState } from "../store/topic-state.ts";
 import { counterKey, type Line, lineKey, type StoredLine, storedLineOf } from "./line-rows.ts";
 
 // The counters of a rate, each of which holds the next free moment in microseconds. See core/lines/turns.ts.
@@ -28,11 +29,22 @@ export async function readTurns(topic: Topic, subscription: string, rate: Rate):
     counterKey("turns", { subscription }, rate),
     counterKey("gate", { subscription }, rate),
   ]);
-  const freeAtMs = turnFreeAtMs(freeAtMsOf(turns), freeAtMsOf(gate), topic.service.config.regions !== undefined);
+  const isGateFar = topic.service.config.regions !== undefined || (await spreadsTurns(topic, subscription));
+  const freeAtMs = turnFreeAtMs(freeAtMsOf(turns), freeAtMsOf(gate), isGateFar);
   return { ...turnsFrom(rate, freeAtMs, topic.ports.clock.nowMs()), rota: storedLineOf(rota) };
 }
 
-/** Of those, the ones that someone who has not waited may take. */
+/**
+ * Spreading turns costs more writes to the gate, so it is done only where a group may have a rate too. Pull workers need
+ * none of it, since they come one by one.
+ */
+export async function spreadsTurns(topic: Topic, subscription: string): Promise<boolean> {
+  const config = findSubscription(topic, subscription);
+  if (config?.target.kind === "pull") return false;
+  return config?.perGroup?.rate !== undefined || (await recentState(topic)).hasGroupSettings === true;
+}
+
+/** Of the free turns, those that someone who has not waited may take. */
 export function unclaimedTurns({ count, rota }: SharedTurns): number {
   return rota?.state.headAtMs === undefined ? count : 0;
 }
@@ -69,7 +81,29 @@ export function takeSlots(
   return take(topic, counterKey("gate", line, rate), rate, count, fromMs, latestMs);
 }
 
-/** When a line's gate gives its next slot. */
+/**
+ * When `count` messages of a group may ask the subscription's gate for slots, if that is by `latestMs`. Those of one
+ * group that asked together would get slots too close for their group's rate, and all but one would be lost.
+ */
+export async function takeAsk(
+  topic: Topic,
+  line: Line,
+  groupRate: Rate,
+  count: number,
+  latestMs: number,
+): Promise<number | undefined> {
+  const nowMs = topic.ports.clock.nowMs();
+  // A slower group has only one message on its way at a time.
+  if (intervalMsOf(groupRate) > TURNS_AHEAD_MS) return nowMs;
+  return (await take(topic, counterKey("asks", line, groupRate), groupRate, count, nowMs, latestMs))[0];
+}
+
+/** When each of these gates gives its next slot. */
+export async function readGatesMs(topic: Topic, gates: readonly { line: Line; rate: Rate }[]): Promise<number[]> {
+  const counters = await topic.table.getMany(gates.map(({ line, rate }) => counterKey("gate", line, rate)));
+  return counters.map(freeAtMsOf);
+}
+
 export async function readGateMs(topic: Topic, line: Line, rate: Rate): Promise<number> {
   return freeAtMsOf(await topic.table.get(counterKey("gate", line, rate)));
 }

@@ -48,7 +48,7 @@ export function lineOfKey({ pk }: Key): Line {
 }
 
 /** Each rate has counters of its own, so that a changed one is not held back by the old. */
-export function counterKey(counter: "turns" | "gate", { subscription, group }: Line, rate: Rate): Key {
+export function counterKey(counter: "turns" | "gate" | "asks", { subscription, group }: Line, rate: Rate): Key {
   return { pk: `${counter}#${subscription}${group === undefined ? "" : `#${group}`}`, sk: String(intervalUsOf(rate)) };
 }
 

@@ -8,7 +8,7 @@ import type { Topic } from "../service.ts";
 import { FIRST_KEY } from "../store/format.ts";
 import { sendPointers } from "../store/send-pointers.ts";
 import { recentState } from "../store/topic-state.ts";
-import { readTurns, returnTurns, takeTurns } from "./counters.ts";
+import { readTurns, returnTurns, spreadsTurns, takeTurns } from "./counters.ts";
 import { memberCodec } from "./join-rota.ts";
 import {
   AFTER_ENTRIES,
@@ -36,6 +36,8 @@ const LOOK_GROWTH = 4;
 export async function serveRota(topic: Topic, subscription: string, onlyLooks = false): Promise<number | undefined> {
   const rota: Line = { subscription, isRota: true };
   const rate = findSubscription(topic, subscription)?.rate;
+  /** The members that have had all the turns which they can use in this look. */
+  const sated = new Set<string>();
   for (let rounds = 0; rounds < MAX_ROUNDS; rounds++) {
     const [turns, { paused, rewind }] = await Promise.all([
       rate
@@ -47,11 +49,12 @@ export async function serveRota(topic: Topic, subscription: string, onlyLooks = 
     if (!stored || paused) return undefined;
     const before = { ...sinceRewind(stored.state, rewind?.token), stalledSinceMs: undefined };
     const wanted = onlyLooks ? LOOK_GROWTH ** rounds : Math.max(1, turns.count);
-    const members = await readMembers(topic, rota, before.cursor, wanted);
+    const found = await readMembers(topic, rota, before.cursor, wanted);
+    const members = found.filter(({ sk }) => !sated.has(sk));
     const moment = momentOf(topic);
     const { nowMs } = moment;
 
-    if (members.length === 0) {
+    if (found.length === 0) {
       if (isEmpty(before)) {
         if (before.listedAtMs <= nowMs) await topic.table.deleteIf(lineKey(rota), stored.stamp);
         return undefined;
@@ -60,6 +63,7 @@ export async function serveRota(topic: Topic, subscription: string, onlyLooks = 
       if ((await change(topic, rota, stored, plan)) && !plan.mustReadAgain) return undefined;
       continue;
     }
+    if (members.length === 0) return undefined;
     // A pull subscription can have no worker for days, and its rota is not overdue for lines that have left.
     if (onlyLooks && (await haveAllLeft(topic, subscription, members))) continue;
     const busy = { ...before, headAtMs: before.headAtMs ?? nowMs, listedAtMs: Math.min(before.listedAtMs, nowMs) };
@@ -77,7 +81,9 @@ export async function serveRota(topic: Topic, subscription: string, onlyLooks = 
     const planned = withPointer({ ...busy, cursor }, lookForTurnAtMs(nextTurnMs, nowMs), moment);
     if (!(await change(topic, rota, stored, planned))) continue;
     const count = rate ? await takeTurns(topic, subscription, rate, turns) : turns.count;
-    const unused = count - (await share(topic, subscription, members, count));
+    const unusedByEach = await share(topic, subscription, members, count);
+    for (const [position, { sk }] of members.entries()) if (unusedByEach[position]) sated.add(sk);
+    const unused = unusedByEach.reduce((sum, each) => sum + each, 0);
     if (unused === 0) return undefined;
     if (rate) await returnTurns(topic, subscription, rate, unused);
   }
@@ -86,20 +92,22 @@ export async function serveRota(topic: Topic, subscription: string, onlyLooks = 
   return undefined;
 }
 
-/** Answers how many of the turns were used. */
-async function share(topic: Topic, subscription: string, members: readonly Row[], count: number): Promise<number> {
+/** Answers how many of its turns each has left unused. */
+async function share(topic: Topic, subscription: string, members: readonly Row[], count: number): Promise<number[]> {
+  const spreads = await spreadsTurns(topic, subscription);
   const serve = async (member: Row, position: number): Promise<number> => {
     const turns = Math.floor(count / members.length) + Number(position < count % members.length);
     if (turns === 0) return 0;
+    const phase = spreads ? position / members.length : undefined;
     const used = await tolerate(topic, { during: "serve a line", subscription }, async () => {
       const line = lineOfMember(subscription, member);
-      const { admitted, seen } = await serveLine(topic, line, { turns });
+      const { admitted, seen } = await serveLine(topic, line, { share: { turns, phase } });
       await dropIfLeft(topic, member, seen?.stored ?? (await readLine(topic, line)));
       return admitted;
     });
-    return used ?? turns;
+    return turns - (used ?? turns);
   };
-  return (await pMap(members, serve, { concurrency: LINES_AT_ONCE })).reduce((sum, used) => sum + used, 0);
+  return pMap(members, serve, { concurrency: LINES_AT_ONCE });
 }
 
 /** Deletes each member whose line has left the rota. */

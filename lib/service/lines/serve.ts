@@ -1,3 +1,4 @@
+import type { Share } from "../../core/lines/turns.ts";
 import type { Topic } from "../service.ts";
 import { sendPointers } from "../store/send-pointers.ts";
 import { type Line, linePointer } from "./line-rows.ts";
@@ -23,7 +24,7 @@ export interface Serving {
    */
   isFreed?: Promise<boolean> | undefined;
   /** Turns that the rota has taken for this line. */
-  turns?: number;
+  share?: Share;
   /** The caller acts on the first pointer itself, which saves its way through the queue. */
   keepsFirst?: boolean;
   /** Saves the first read. */
@@ -36,7 +37,7 @@ export type Served = Omit<Visited, "end">;
 
 export async function serveLine(topic: Topic, line: Line, serving: Serving = {}): Promise<Served> {
   const { clock, random } = topic.ports;
-  const { freed = [], isFreed, turns, onlyLooks = false } = serving;
+  const { freed = [], isFreed, share, onlyLooks = false } = serving;
   let served: Served = { admitted: 0 };
   let hasLost = false;
   for (let visits = 1; visits <= MAX_VISITS; visits++) {
@@ -51,7 +52,7 @@ export async function serveLine(topic: Topic, line: Line, serving: Serving = {})
       freed: visits === 1 || (await isFreed) !== false ? freed : [],
       isFreed: visits === 1 ? isFreed : undefined,
       checksPlaces: hasLost,
-      turns: turns === undefined ? undefined : turns - served.admitted,
+      share: share && { ...share, turns: share.turns - served.admitted },
       keepsFirst: serving.keepsFirst === true && !served.first,
       onlyLooks,
     });

@@ -5,7 +5,7 @@ import type { LineEntry } from "../../core/lines/entries.ts";
 import { type GroupSettings, type Limits, limitsOf } from "../../core/lines/limits.ts";
 import { isEmpty, type LineState, served, sinceRewind } from "../../core/lines/line.ts";
 import { sentSince, sentTails, stillThere, tailOf } from "../../core/lines/sent.ts";
-import { intervalMsOf, type Turns, turnsFrom } from "../../core/lines/turns.ts";
+import { intervalMsOf, type Share, spreadMs, type Turns, turnsFrom } from "../../core/lines/turns.ts";
 import type { Pointer } from "../../core/record/pointer.ts";
 import { findDelivery } from "../../core/record/record.ts";
 import { tolerate } from "../errors.ts";
@@ -57,7 +57,7 @@ export interface Visiting {
   /** Other places may be free too, so each is checked against its record. */
   checksPlaces: boolean;
   /** Turns that the rota has taken for this line. */
-  turns?: number | undefined;
+  share?: Share | undefined;
   keepsFirst: boolean;
   onlyLooks: boolean;
 }
@@ -112,7 +112,7 @@ export async function readGroupTurns(
 
 export async function visit(topic: Topic, line: Line, visiting: Visiting): Promise<Visited> {
   const { stored, settings } = visiting.seen;
-  const { onlyLooks } = visiting;
+  const { onlyLooks, share } = visiting;
   const { paused, rewind } = await recentState(topic);
   // A paused topic drops its pointers, and its resume sends one for each line.
   if (!stored || paused) return { end: "done", admitted: 0, seen: visiting.seen };
@@ -127,15 +127,16 @@ export async function visit(topic: Topic, line: Line, visiting: Visiting): Promi
   const [{ places, holders, lost }, groupTurns, shared] = await Promise.all([
     checkPlaces(topic, line, known, { lostBeforeMs, mustCheck, renews: !onlyLooks }),
     readGroupTurns(topic, line, before, limits),
-    rate && visiting.turns === undefined ? readTurns(topic, line.subscription, rate) : undefined,
+    rate && !share ? readTurns(topic, line.subscription, rate) : undefined,
   ]);
   if (onlyLooks) await unseatIdle(topic, line, holders, limits);
-  const turns = visiting.turns ?? (shared ? Math.min(unclaimedTurns(shared), MAX_DIRECT_TURNS) : MAX_AT_ONCE);
+  const turns = share?.turns ?? (shared ? Math.min(unclaimedTurns(shared), MAX_DIRECT_TURNS) : MAX_AT_ONCE);
   const room = Math.min(concurrency - places.length, groupTurns?.count ?? Infinity, turns);
   const count = limits.stopped ? 0 : Math.max(0, room);
   const sent = sentSince(before.sent, lostBeforeMs);
   const head = await readHead(topic, line, {
-    count: onlyLooks ? 0 : count,
+    // The sweep also wants to know whether anything waits behind the first of an ordered line.
+    count: onlyLooks ? Number(limits.ordered !== undefined && places.length === 0) : count,
     limits,
     skipped: new Set([...sentTails(sent), ...places.map(({ key }) => tailOf(key))]),
     fromMs: Math.max(groupTurns?.firstMs ?? 0, shared?.firstMs ?? 0),
@@ -185,9 +186,10 @@ export async function visit(topic: Topic, line: Line, visiting: Visiting): Promi
     ? undefined
     : tolerate(topic, { during: "clear a line", subscription: line.subscription }, clear);
   const turnMsOf = (position: number) =>
-    groupTurns && limits.groupRate
-      ? Math.ceil(groupTurns.firstMs + position * intervalMsOf(limits.groupRate))
-      : moment.nowMs;
+    Math.max(
+      groupTurns && limits.groupRate ? Math.ceil(groupTurns.firstMs + position * intervalMsOf(limits.groupRate)) : 0,
+      moment.nowMs + (share ? spreadMs(share, position, limits) : 0),
+    );
   const admissions = [
     ...lost.map(({ place, stored: holder }) => admissionOf(line, { key: place.key, stored: holder }, true)),
     ...chosen.map((candidate, position) => admissionOf(line, candidate, concurrency < Infinity, turnMsOf(position))),

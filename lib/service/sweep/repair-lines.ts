@@ -3,6 +3,7 @@ import { OVERDUE_AFTER_MS } from "../../base/limits.ts";
 import { findSubscription } from "../../config/config.ts";
 import { repairBeforeMs } from "../../core/attempt/timing.ts";
 import { heldSinceMs } from "../../core/lines/explain.ts";
+import { keepsFront } from "../../core/lines/tickets.ts";
 import { tolerate } from "../errors.ts";
 import { entryPages, type Line, lineOfKey, linePointer } from "../lines/line-rows.ts";
 import { serveLine } from "../lines/serve.ts";
@@ -82,9 +83,10 @@ function noteGroup(
 ): void {
   if (group === undefined) return;
   const nowMs = topic.ports.clock.nowMs();
-  const hasWaiting = head.ready.length > 0;
-  if (hasWaiting) repair.waitingGroups.add(group);
-  const first = limits.ordered && (holders[0] ?? head.dead)?.stored.message;
+  if (head.ready.length > 0) repair.waitingGroups.add(group);
+  const front = head.ready.find(({ stored }) => keepsFront(stored.message, subscription));
+  const first = limits.ordered && (holders[0] ?? head.dead ?? front)?.stored.message;
+  const hasWaiting = head.ready.some((each) => each !== front);
   const sinceMs = first ? heldSinceMs(first, subscription, hasWaiting, nowMs) : undefined;
   if (sinceMs === undefined) return;
   repair.heldGroups.add(group);

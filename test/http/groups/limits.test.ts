@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { start, times } from "../harness.ts";
+import { startPulling } from "./pulling.ts";
 import { busiest, countPointers, idsOf, overlapping, startsOf } from "./starts.ts";
 
 test("a group runs no more at once than its concurrency, and uses all of it", async () => {
@@ -123,24 +124,6 @@ test("groups that were used once leave no row that lasts", async () => {
     .filter(({ pk, ttl = Infinity }) => !/^(topic|cursor)/.test(pk) && ttl * 1000 > s.service.now());
   expect([s.attempts.length, lasting]).toEqual([19, []]);
 });
-
-async function startPulling(settings) {
-  const s = await start({ subscriptions: { main: { pull: true, ...settings } } });
-  const ask = async (route, body) => (await s.call("POST", `/subscriptions/main/${route}`, body)).json;
-  const receive = async (wait = 0) => (await ask("receive", { wait })).messages;
-  /** One worker, which acks all that it gets. Answers what it got, and when. */
-  async function work(count) {
-    const got = [];
-    while (got.length < count) {
-      const messages = await receive("20s");
-      expect(messages).not.toEqual([]);
-      got.push(...messages.map((message) => ({ ...message, startedAt: s.service.now() })));
-      await ask("ack", { receipts: messages.map(({ receipt }) => receipt) });
-    }
-    return { attempts: got };
-  }
-  return { ...s, ask, receive, work };
-}
 
 test("pull workers get an ordered group one at a time, and a dead worker's message first", async () => {
   const s = await startPulling({ perGroup: { ordered: true }, timeout: "30s" });

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { start, times } from "../harness.ts";
+import { failing, start, times } from "../harness.ts";
+import { startPulling } from "./pulling.ts";
 import { idsOf, overlapping } from "./starts.ts";
 
 const inGroup = (...ids) => ids.map((id) => ({ id, group: "g" }));
@@ -239,3 +240,49 @@ test("under strict, a dead head is not counted among those that wait for it", as
     heldBy: "bad",
   });
 });
+
+test("a head that waits for its retry's turn holds its group, and is counted once", async () => {
+  const main = { run: failing(), perGroup: { ordered: true, rate: "2/h" }, retry: { backoff: "1s" } };
+  const s = await start({ everyTick: true, subscriptions: { main } });
+  await s.postMany([...["bad", "next"].map((id) => ({ id, group: "g" })), { id: "alone", group: "h" }]);
+  await s.advance("10m");
+  expect((await s.view("next")).subscriptions.main.waiting).toEqual({
+    reason: "order",
+    behind: { id: "bad", state: "retrying" },
+  });
+  expect((await s.call("GET", "/groups?state=held")).json.groups).toMatchObject([
+    { group: "g", subscriptions: { main: { heldBy: "bad", waiting: { count: 2 } } } },
+  ]);
+  expect((await s.call("GET", "/groups/h")).json.subscriptions.main).toEqual({
+    running: 0,
+    waiting: { count: 1, lowerBound: false },
+  });
+  expect(s.events.findLast(({ type }) => type === "swept")).toMatchObject({ heldGroups: 1, oldestHeldMs: 600_000 });
+});
+
+test("a dead worker's head has held its group since its lease ended", async () => {
+  const s = await startPulling({ perGroup: { ordered: true } }, { everyTick: true });
+  await s.postMany(times(2, () => ({ group: "g" })));
+  await s.ask("receive", { wait: "5s", lease: "1m" });
+  await s.advance("10m");
+  expect(s.events.findLast(({ type }) => type === "swept")).toMatchObject({ heldGroups: 1, oldestHeldMs: 540_000 });
+});
+
+test.each([undefined, "other"])(
+  "a dead worker's message from group %s joins the one that a PUT gave it",
+  async (from) => {
+    const s = await startPulling({ perGroup: { ordered: true } });
+    await s.post({ id: "a", group: from });
+    await s.ask("receive", { wait: "5s", lease: "30s" });
+    await s.put("a", { group: "g", at: "2027-01-01T00:10:00Z" });
+    await s.advance("31s");
+    await s.receive("5s");
+    await s.advance("5m");
+    s.queue().purge();
+    await s.post({ id: "b", group: "g", at: "2027-01-01T00:10:01Z" });
+    await s.advance("270s");
+    const got = [];
+    for (let polls = 0; polls < 20 && got.length === 0; polls++) got.push(...(await s.receive("20s")));
+    expect(got).toMatchObject([{ id: "a" }]);
+  },
+);

@@ -60,6 +60,19 @@ test("firing a message that waits puts it first", async () => {
 });
 
 test.each([
+  ["the config's", { perGroup: { rate: "1/m" } }, {}],
+  ["its own", {}, { rate: "1/m" }],
+])("firing a message that is not due yet puts it first in a group under %s limits", async (_, main, own) => {
+  const s = await start({ subscriptions: { main } });
+  await s.call("PUT", "/groups/a/limits/main", own);
+  await s.postMany([...times(5, () => ({ group: "a" })), { id: "fired", group: "a", delay: "1d" }]);
+  await s.advance("10s");
+  await s.fire("fired");
+  await s.advance("1m");
+  expect(idsOf(s)[1]).toBe("fired");
+});
+
+test.each([
   ["100/s", 10, 100],
   ["1000/s", undefined, 1000],
 ])("%s is reached at a concurrency of %s", async (rate, concurrency, perSecond) => {
@@ -90,20 +103,6 @@ test("groups share a rate evenly, and messages with no group count as one", asyn
   const counts = groups.map((name) => s.attempts.slice(before).filter(({ group }) => group === name).length);
   expect(s.attempts.length - before).toBe(200);
   expect(Math.max(...counts) - Math.min(...counts)).toBeLessThanOrEqual(3);
-});
-
-test("each group keeps to its own rate, and to the subscription's if both are set", async () => {
-  const s = await start(rated("5/s", { perGroup: { rate: "2/s" } }));
-  await s.postMany([...times(40, () => ({ group: "long" })), ...times(40, (n) => ({ group: `short-${n % 4}` }))]);
-  await s.advance("40s");
-  expect(s.attempts).toHaveLength(80);
-  expect(busiest(startsOf(s), 1000)).toBe(5);
-  expect(
-    busiest(
-      startsOf(s, ({ group }) => group === "long"),
-      1000,
-    ),
-  ).toBe(2);
 });
 
 test("a group's rate holds between messages that are sent one at a time, and binds no other", async () => {

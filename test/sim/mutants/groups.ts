@@ -10,8 +10,8 @@ export const OF_GROUPS = [
   ]),
   mutant("ties in an ordered group go in any order", { breaks: ["disorder"], only: ["ordered"] }, [
     "core/lines/tickets.ts",
-    "if (rank !== undefined) return digits(rank);",
-    "if (rank !== undefined) return digits(0);",
+    "if (rank !== undefined) return rankDigits(rank);",
+    "if (rank !== undefined) return rankDigits(0);",
   ]),
   mutant("an ordered group trusts the API's clocks", { breaks: ["disorder"], only: ["ordered", "stormy"] }, [
     "service/lines/ranks.ts",
