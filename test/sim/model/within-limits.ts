@@ -55,11 +55,12 @@ function checkConcurrency(history: History, attempts: Attempt[], report: Report)
   }
 }
 
-/** A place that was given under a higher limit stays, and under faults its pointer can take any time to arrive. */
+/** A place that was given under a higher limit stays. Under faults or an outage, its pointer can take any time to arrive. */
 function placedFromMs({ terms }: History, attempts: Attempt[], attempt: Attempt): number {
-  if (terms.onTimeMs !== undefined) return Infinity;
+  const { onTimeMs = Infinity, subscriptions } = terms;
+  const longestWayMs = subscriptions[attempt.subscription]?.hasOutage ? Infinity : onTimeMs;
   const earlier = attempts[attempts.indexOf(attempt) - MOST_PLACES];
-  return Math.max(attempt.dueAtMs - terms.skewMs, earlier?.startMs ?? -Infinity);
+  return Math.max(attempt.dueAtMs - terms.skewMs, earlier?.startMs ?? -Infinity, attempt.startMs - longestWayMs);
 }
 
 /** The subscription's rate, or with a `group` that group's. */
