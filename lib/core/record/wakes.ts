@@ -1,6 +1,6 @@
 import { findSubscription } from "../../config/config.ts";
 import type { Draft } from "./draft.ts";
-import { type Delivery, earliestPointerMs, findDelivery, type MessageRecord, pointerAtMs } from "./record.ts";
+import { type Delivery, earliestPointerMs, findDelivery, isInLine, type MessageRecord, pointerAtMs } from "./record.ts";
 import { storedSide } from "./regions.ts";
 
 export interface Wake {
@@ -39,6 +39,8 @@ export function planWakes(draft: Draft, stored: MessageRecord | undefined, canSe
     const needsPointer = isMoved || hasUsedPointer(before, delivery);
     if (needsPointer) delivery.sentAtMs = undefined;
     const isJustClaimed = delivery.lease !== undefined && delivery.lease.id !== before?.lease?.id;
+    // Its line has just sent its pointer. Were its wait counted from its due time, it would be overdue while it runs.
+    if (isJustClaimed && before && isInLine(before)) delivery.sentAtMs = nowMs;
     if (atMs === undefined || isJustClaimed) continue;
 
     const isHidden = atMs !== earliestMs;

@@ -127,5 +127,5 @@ async function readClaimedBody(topic: Topic, held: Held): Promise<string | undef
 
 /** A time that was already past when it was written is not lateness of ours, and nor is a wait in line. */
 function startableAtMsOf({ nextAtMs, sentAtMs = 0 }: Delivery, { admission }: Pointer): number {
-  return Math.max(nextAtMs, sentAtMs, admission?.turnMs ?? 0);
+  return Math.max(nextAtMs, admission ? (admission.turnMs ?? 0) : sentAtMs);
 }

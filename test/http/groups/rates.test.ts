@@ -50,6 +50,17 @@ test.each([
   expect(s.attempts).toHaveLength(200);
 });
 
+test.each([
+  ["a rate", { rate: "1/s" }],
+  ["a group's concurrency", { perGroup: { concurrency: 2 } }],
+])("a backlog that moves as fast as %s allows is never overdue", async (_, limits) => {
+  const s = await start({ everyTick: true, subscriptions: { main: { ...limits, run: () => s.sleep("1500ms") } } });
+  await s.postMany(times(300, () => ({ group: "a" })));
+  await s.advance("3m");
+  expect(s.attempts.length).toBeGreaterThanOrEqual(180);
+  expect(s.events.filter(({ type }) => type === "swept").map(({ overdue }) => overdue)).toEqual([0, 0, 0]);
+});
+
 test("firing a message that waits puts it first", async () => {
   const s = await start(rated("1/m"));
   await s.postMany(times(20, (n) => ({ id: `m${n}` })));
