@@ -31,16 +31,17 @@ export function whyWaiting({ id, subscription, state, limits, places, head, grou
 
 /**
  * Since when the head of an ordered line has held it up, if it does: it is dead, or others wait while it retries or
- * snoozes. That is counted from its first setback that the history still has.
+ * snoozes. That is counted from its first setback that the history still has. A paused group waits for its operator.
  */
 export function heldSinceMs(
   head: MessageRecord,
   subscription: string,
+  { stopped }: Limits,
   hasWaiting: boolean,
   nowMs: number,
 ): number | undefined {
   const delivery = findDelivery(head, subscription);
-  if (!delivery) return undefined;
+  if (!delivery || stopped === "paused") return undefined;
   if (delivery.state === "dead") return delivery.lastError?.atMs ?? nowMs;
   if (!hasWaiting || delivery.attempts <= (holdsLease(delivery, nowMs) ? 1 : 0)) return undefined;
   const setback = head.history.find(

@@ -113,7 +113,7 @@ export function orderTimeOf(message: MessageRecord, { firing }: Delivery): numbe
 /** In an ordered line: it has started, and a rate or a pause has sent it back to the front for its next attempt. */
 export function keepsFront(message: MessageRecord, subscription: string): boolean {
   const ticket = findDelivery(message, subscription)?.ticket;
-  return ticket?.state === "waiting" && isAtFront(ticket.key);
+  return ticket?.state === "waiting" && ticket.attempts > 0 && isAtFront(ticket.key);
 }
 
 /** It holds a place that it will not use. Only in an ordered group is one kept between attempts. */

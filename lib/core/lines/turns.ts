@@ -58,12 +58,12 @@ export function slotToleranceMs({ rate, groupRate }: Limits): number {
  * Under both rates, the slot of the one with the longer period stays good for a while after the other's was missed. Only
  * the other is then taken again, since a slow rate's next slot is too far off to wait for.
  */
-export function lastingSlot(limits: Limits): { isGroups: boolean; lastsMs: number; missed: Rate } | undefined {
+export function slotToRetake(limits: Limits): { rate: Rate; isOfGroup: boolean; withinMs: number } | undefined {
   const { rate, groupRate } = limits;
   if (!rate || !groupRate) return undefined;
-  const lastsMs = Math.max(rate.perMs, groupRate.perMs) * SLOT_TOLERANCE - slotToleranceMs(limits);
-  const isGroups = groupRate.perMs > rate.perMs;
-  return { isGroups, lastsMs, missed: isGroups ? rate : groupRate };
+  const isOfGroup = groupRate.perMs <= rate.perMs;
+  const withinMs = Math.max(rate.perMs, groupRate.perMs) * SLOT_TOLERANCE - slotToleranceMs(limits);
+  return { rate: isOfGroup ? groupRate : rate, isOfGroup, withinMs };
 }
 
 /** Under both rates, how long after the subscription's slot the group's may be. */
@@ -73,7 +73,8 @@ export function slotsApartMs(rate: Rate): number {
 
 /**
  * Under both rates, a group's start waits for the subscription's next slot. This much of that wait does not put off the
- * group's later starts, or its rate would never be reached. Below ten starts, the tenth that is allowed has no room for it.
+ * group's later starts, or its rate would never be reached.
+ * A rate of under ten starts gets none, since one more would be over a tenth.
  */
 export function groupCreditMs(groupRate: Rate): number {
   return groupRate.starts < 10 ? 0 : Math.min(slotToleranceMs({ groupRate }) / 2, intervalMsOf(groupRate) / 4);

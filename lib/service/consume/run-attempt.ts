@@ -4,7 +4,7 @@ import { SECOND_MS } from "../../base/limits.ts";
 import type { SubscriptionConfig } from "../../config/config.ts";
 import { claimLeadMsAfter, fitsBefore, leaseMsFor, MAX_CLAIM_LEAD_MS, runTimeMs } from "../../core/attempt/timing.ts";
 import { isRated } from "../../core/lines/limits.ts";
-import { firstLeadMs, lastingSlot, secondLeadMs, slotToleranceMs } from "../../core/lines/turns.ts";
+import { firstLeadMs, secondLeadMs, slotToleranceMs, slotToRetake } from "../../core/lines/turns.ts";
 import { findDelivery } from "../../core/record/record.ts";
 import { ignoring } from "../errors.ts";
 import { takeSlots } from "../lines/counters.ts";
@@ -140,11 +140,11 @@ async function awaitSlot(pusher: Pusher, due: Due, slotMs: number, claimTookMs: 
   if (await isOnTime(slotMs)) return true;
   const leadMs = secondLeadMs(claimLeadMs, claimTookMs, ports.clock.nowMs() - slotMs);
   const fromMs = ports.clock.nowMs() + leadMs;
-  const lasting = lastingSlot(due.limits);
-  if (!lasting || fromMs > slotMs + lasting.lastsMs) return isOnTime(await slotAlone(pusher, due, leadMs));
-  const line = { subscription: subscription.name, group: lasting.isGroups ? undefined : due.stored.message.group };
-  const [atMs] = await takeSlots(topic, line, lasting.missed, 1, fromMs);
-  const latestMs = slotMs + lasting.lastsMs;
+  const retake = slotToRetake(due.limits);
+  const latestMs = slotMs + (retake?.withinMs ?? 0);
+  if (!retake || fromMs > latestMs) return isOnTime(await slotAlone(pusher, due, leadMs));
+  const line = { subscription: subscription.name, group: retake.isOfGroup ? due.stored.message.group : undefined };
+  const [atMs] = await takeSlots(topic, line, retake.rate, 1, fromMs);
   return atMs !== undefined && atMs <= latestMs && isOnTime(atMs);
 }
 

@@ -46,37 +46,57 @@ export function awaitTurn(topic: Topic, { pointer }: Due, leadMs: number): Promi
   return sleepUntil(ports, Math.min(pointer.admission?.turnMs ?? 0, ports.clock.nowMs() + GATE_AHEAD_MS) - leadMs);
 }
 
-/** One time at which some of these may all start, under the subscription's rate and their groups'. */
-export async function slotTogether(
+export interface Slot {
+  atMs: number;
+  starting: Due[];
+}
+
+/**
+ * One time at which some of these may all start, under the subscription's rate and their groups'. The first group sets
+ * the time, and the others come along if their gates are open by then.
+ */
+export function slotTogether(
   topic: Topic,
-  { name: subscription, rate }: SubscriptionConfig,
+  { name, rate }: SubscriptionConfig,
   dues: readonly Due[],
   leadMs: number,
-): Promise<{ atMs: number; starting: Due[] }> {
-  let atMs = Math.max(...dues.map((due) => due.atMs));
-  let starting = rate ? await withOpenGates(topic, subscription, rate, dues, leadMs) : [...dues];
-  if (rate && starting.length > 0) {
-    const slots = await slotsInTurn(topic, subscription, rate, starting, leadMs);
-    starting = starting.slice(0, slots.length);
-    atMs = Math.max(atMs, ...slots);
-  }
-  const [first, ...others] = gatesOf(subscription, starting);
-  if (!first) return { atMs, starting };
+): Promise<Slot> {
+  return rate ? slotUnderRate(topic, name, rate, dues, leadMs) : slotOfGroups(topic, name, dues, leadMs);
+}
 
-  atMs = Math.max(atMs, topic.ports.clock.nowMs() + (rate ? 0 : leadMs));
-  /** Takes the slots of one group's messages, unless its gate is shut until after `latestMs`. */
-  const pass = async ({ line, rate: groupRate, mates }: Gate, latestMs?: number): Promise<number | undefined> => {
-    const fromMs = atMs - (rate ? groupCreditMs(groupRate) : 0);
-    const slots = await takeSlots(topic, line, groupRate, mates.length, fromMs, latestMs);
-    starting = starting.filter((other) => mates.indexOf(other) < slots.length);
-    return slots[0];
-  };
-  // The first group sets the time. The others come along if their gates are open by then.
-  atMs = Math.max(atMs, (await pass(first, rate && atMs + slotsApartMs(rate))) ?? 0);
+async function slotOfGroups(topic: Topic, subscription: string, dues: readonly Due[], leadMs: number): Promise<Slot> {
+  const dueAtMs = Math.max(...dues.map(({ atMs }) => atMs));
+  const [first, ...others] = gatesOf(subscription, dues);
+  if (!first) return { atMs: dueAtMs, starting: [...dues] };
+  const fromMs = Math.max(dueAtMs, topic.ports.clock.nowMs() + leadMs);
+  const { atMs = fromMs, refused } = await pass(topic, first, fromMs);
   // A slot that was taken ahead would shut their gates for the time before it.
-  if (!rate && others.length > 0) await sleepUntil(topic.ports, atMs);
-  await Promise.all(others.map((gate) => pass(gate, atMs)));
-  return { atMs, starting };
+  if (others.length > 0) await sleepUntil(topic.ports, atMs);
+  const passes = await Promise.all(others.map((gate) => pass(topic, gate, atMs, atMs)));
+  return { atMs, starting: without(dues, [{ refused }, ...passes]) };
+}
+
+async function slotUnderRate(
+  topic: Topic,
+  subscription: string,
+  rate: Rate,
+  dues: readonly Due[],
+  leadMs: number,
+): Promise<Slot> {
+  const open = await withOpenGates(topic, subscription, rate, dues, leadMs);
+  const slots = open.length > 0 ? await slotsInTurn(topic, subscription, rate, open, leadMs) : [];
+  const starting = open.slice(0, slots.length);
+  const slotMs = Math.max(...dues.map(({ atMs }) => atMs), ...slots);
+  const [first, ...others] = gatesOf(subscription, starting);
+  if (!first) return { atMs: slotMs, starting };
+
+  const passAt = (gate: Gate, atMs: number, latestMs: number) =>
+    pass(topic, gate, atMs - groupCreditMs(gate.rate), latestMs);
+  const fromMs = Math.max(slotMs, topic.ports.clock.nowMs());
+  const passed = await passAt(first, fromMs, fromMs + slotsApartMs(rate));
+  const atMs = Math.max(fromMs, passed.atMs ?? 0);
+  const passes = await Promise.all(others.map((gate) => passAt(gate, atMs, atMs)));
+  return { atMs, starting: without(starting, [passed, ...passes]) };
 }
 
 /** A group's gate, and the messages that are to pass it. */
@@ -93,6 +113,21 @@ function gatesOf(subscription: string, dues: readonly Due[]): Gate[] {
     const mates = dues.filter(({ stored }) => stored.message.group === group);
     return rate && mates[0] === due ? [{ line: { subscription, group }, rate, mates }] : [];
   });
+}
+
+/** Takes the slots of one group's messages, unless its gate is shut until after `latestMs`. */
+async function pass(
+  topic: Topic,
+  { line, rate, mates }: Gate,
+  fromMs: number,
+  latestMs?: number,
+): Promise<{ atMs: number | undefined; refused: Due[] }> {
+  const slots = await takeSlots(topic, line, rate, mates.length, fromMs, latestMs);
+  return { atMs: slots[0], refused: mates.slice(slots.length) };
+}
+
+function without(dues: readonly Due[], passes: readonly { refused: Due[] }[]): Due[] {
+  return dues.filter((due) => !passes.some(({ refused }) => refused.includes(due)));
 }
 
 /**
@@ -112,7 +147,10 @@ async function withOpenGates(
   if (!first) return [...dues];
   await awaitTurn(topic, first.mates[0] as Due, leadMs);
   const latestMs = ports.clock.nowMs() + GATE_AHEAD_MS;
-  for (let lookAtMs = 0, ownUntilMs = 0; lookAtMs <= latestMs; ) {
+  let lookAtMs = 0;
+  /** Until then, no other message of the group asks. A look that would be later must get in the queue again. */
+  let ownUntilMs = 0;
+  while (lookAtMs <= latestMs) {
     if (lookAtMs >= ownUntilMs) {
       const askAtMs = await takeAsk(topic, first.line, first.rate, first.mates.length, latestMs);
       if (askAtMs === undefined) break;

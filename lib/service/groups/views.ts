@@ -84,8 +84,8 @@ async function inspectGroup(topic: Topic, group: string): Promise<{ view: GroupV
     Promise.all(topic.subscriptions.map(inspect)),
   ]);
   const nowMs = topic.ports.clock.nowMs();
-  const isHeldBy = ({ name, head, hasOthers }: (typeof lines)[number]) =>
-    head !== undefined && heldSinceMs(head, name, hasOthers, nowMs) !== undefined;
+  const isHeldBy = ({ name, head, limits, hasOthers }: (typeof lines)[number]) =>
+    head !== undefined && heldSinceMs(head, name, limits, hasOthers, nowMs) !== undefined;
   const subscriptions = lines.map((line) => {
     const { name, running, waiting, head } = line;
     return [name, { running, waiting, heldBy: line.hasOthers || isHeldBy(line) ? head?.id : undefined }];
@@ -101,7 +101,7 @@ async function inspectLine(topic: Topic, line: Line, countLimit: number): Promis
   const holders = await readHolders(topic, line, stored?.state.places ?? []);
   const started = holders.filter(({ isUnclaimed }) => !isUnclaimed);
   // A placed entry stays in the line, and one whose place was just freed may still be there.
-  const isLetGo = ({ key }: LineEntry) =>
+  const isJustFreed = ({ key }: LineEntry) =>
     stored?.state.places?.some((place) => place.key === key) && !holders.some(({ place }) => place.key === key);
 
   // Nobody reads past a head that is dead or waits for a turn, so the entry by which it started is still there too.
@@ -112,7 +112,7 @@ async function inspectLine(topic: Topic, line: Line, countLimit: number): Promis
       const { id } = entry;
       if (isAtFront(entry.key)) frontIds.add(id);
       if (entry.isDead) deadIds.add(id);
-      if (!deadIds.has(id) && !isLetGo(entry) && !started.some(({ place }) => place.id === id)) waitingIds.add(id);
+      if (!deadIds.has(id) && !isJustFreed(entry) && !started.some(({ place }) => place.id === id)) waitingIds.add(id);
     }
     if (waitingIds.size + deadIds.size > countLimit) break;
   }

@@ -104,10 +104,6 @@ export async function readGatesMs(topic: Topic, gates: readonly { line: Line; ra
   return counters.map(freeAtMsOf);
 }
 
-export async function readGateMs(topic: Topic, line: Line, rate: Rate): Promise<number> {
-  return freeAtMsOf(await topic.table.get(counterKey("gate", line, rate)));
-}
-
 function freeAtMsOf(counter: Row | undefined): number {
   return (counter?.counter ?? 0) / 1000;
 }

@@ -81,7 +81,7 @@ export async function serveRota(topic: Topic, subscription: string, onlyLooks = 
     const planned = withPointer({ ...busy, cursor }, lookForTurnAtMs(nextTurnMs, nowMs), moment);
     if (!(await change(topic, rota, stored, planned))) continue;
     const count = rate ? await takeTurns(topic, subscription, rate, turns) : turns.count;
-    const unusedByEach = await share(topic, subscription, members, count);
+    const unusedByEach = await giveOut(topic, subscription, members, count);
     for (const [position, { sk }] of members.entries()) if (unusedByEach[position]) sated.add(sk);
     const unused = unusedByEach.reduce((sum, each) => sum + each, 0);
     if (unused === 0) return undefined;
@@ -93,7 +93,7 @@ export async function serveRota(topic: Topic, subscription: string, onlyLooks = 
 }
 
 /** Answers how many of its turns each has left unused. */
-async function share(topic: Topic, subscription: string, members: readonly Row[], count: number): Promise<number[]> {
+async function giveOut(topic: Topic, subscription: string, members: readonly Row[], count: number): Promise<number[]> {
   const spreads = await spreadsTurns(topic, subscription);
   const serve = async (member: Row, position: number): Promise<number> => {
     const turns = Math.floor(count / members.length) + Number(position < count % members.length);

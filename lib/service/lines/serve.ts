@@ -23,7 +23,7 @@ export interface Serving {
    * says whether it has then left the line for good.
    */
   isFreed?: Promise<boolean> | undefined;
-  /** Turns that the rota has taken for this line. */
+  /** Set by the rota, which has taken these turns already. */
   share?: Share;
   /** The caller acts on the first pointer itself, which saves its way through the queue. */
   keepsFirst?: boolean;

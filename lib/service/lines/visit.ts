@@ -16,7 +16,7 @@ import type { Stored } from "../store/records.ts";
 import { type Sending, sendPointers } from "../store/send-pointers.ts";
 import { recentState } from "../store/topic-state.ts";
 import { WRITES_AT_ONCE } from "../store/write.ts";
-import { readGateMs, readTurns, returnTurns, takeTurns, unclaimedTurns } from "./counters.ts";
+import { readGatesMs, readTurns, returnTurns, takeTurns, unclaimedTurns } from "./counters.ts";
 import { joinRota, newRotaKey } from "./join-rota.ts";
 import {
   entryKey,
@@ -56,7 +56,7 @@ export interface Visiting {
   isFreed?: Promise<boolean> | undefined;
   /** Other places may be free too, so each is checked against its record. */
   checksPlaces: boolean;
-  /** Turns that the rota has taken for this line. */
+  /** Set by the rota, which has taken these turns already. */
   share?: Share | undefined;
   keepsFirst: boolean;
   onlyLooks: boolean;
@@ -105,7 +105,7 @@ export async function readGroupTurns(
   { groupRate }: Limits,
 ): Promise<Turns | undefined> {
   if (!groupRate) return undefined;
-  const gateMs = await readGateMs(topic, line, groupRate);
+  const [gateMs = 0] = await readGatesMs(topic, [{ line, rate: groupRate }]);
   const freeAtMs = Math.max(gateMs, (lastTurnMs ?? -Infinity) + intervalMsOf(groupRate));
   return turnsFrom(groupRate, freeAtMs, topic.ports.clock.nowMs());
 }

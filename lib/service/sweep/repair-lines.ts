@@ -87,7 +87,7 @@ function noteGroup(
   const front = head.ready.find(({ stored }) => keepsFront(stored.message, subscription));
   const first = limits.ordered && (holders[0] ?? head.dead ?? front)?.stored.message;
   const hasWaiting = head.ready.some((each) => each !== front);
-  const sinceMs = first ? heldSinceMs(first, subscription, hasWaiting, nowMs) : undefined;
+  const sinceMs = first ? heldSinceMs(first, subscription, limits, hasWaiting, nowMs) : undefined;
   if (sinceMs === undefined) return;
   repair.heldGroups.add(group);
   repair.oldestHeldMs = Math.max(repair.oldestHeldMs, nowMs - sinceMs);

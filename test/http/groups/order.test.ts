@@ -258,6 +258,11 @@ test("a head that waits for its retry's turn holds its group, and is counted onc
     waiting: { count: 1, lowerBound: false },
   });
   expect(s.events.findLast(({ type }) => type === "swept")).toMatchObject({ heldGroups: 1, oldestHeldMs: 600_000 });
+
+  await s.call("POST", "/groups/g/pause");
+  await s.advance("2m");
+  expect(s.events.findLast(({ type }) => type === "swept").heldGroups).toBe(0);
+  expect((await s.call("GET", "/groups?state=held")).json.groups).toEqual([]);
 });
 
 test("a dead worker's head has held its group since its lease ended", async () => {
