@@ -1,9 +1,13 @@
+import { MINUTE_MS } from "../../lib/base/limits.ts";
 import { expanded } from "../../lib/service/store/compact.ts";
 import type { ApiClient } from "./api-client.ts";
 import { MARK_LENGTH } from "./messages.ts";
 import type { Write } from "./model/history.ts";
 import type { World } from "./world.ts";
 import type { Way, Writer } from "./writer.ts";
+
+/** A large payload whose own write failed can land after the erase, and is then left to the sweep. */
+const LATE_PAYLOAD_STAYS_MS = 25 * MINUTE_MS;
 
 /** Erases an id, and then looks for it in the tables and as a caller would. */
 export async function erase(world: World, api: ApiClient, writer: Writer, way: Way): Promise<void> {
@@ -24,16 +28,21 @@ export async function erase(world: World, api: ApiClient, writer: Writer, way: W
 export function checkErased(world: World): void {
   for (const writes of world.history.writes.values()) {
     const last = writes.at(-1);
-    if (last?.kind === "erase" && last.status !== 404) scanFor(world, writes, "at the end");
+    if (last?.kind !== "erase" || last.status === 404) continue;
+    const isSweepStillDue = !world.scenario.isCalm && world.nowMs < last.answeredMs + LATE_PAYLOAD_STAYS_MS;
+    scanFor(world, writes, "at the end", isSweepStillDue);
   }
 }
 
 /** A handler's error quotes its payload's mark, so this finds errors too. */
-function scanFor(world: World, writes: Write[], when: string): void {
+function scanFor(world: World, writes: Write[], when: string, excusesPayloadRows = false): void {
   const marks = writes.flatMap(({ fields }) => fields.payload?.slice(0, MARK_LENGTH) ?? []);
   const holdsMark = (value: unknown) => typeof value === "string" && marks.some((mark) => value.includes(mark));
   for (const { name } of world.scenario.config.topics) {
-    const rows = world.aws.table(name).rows();
+    const rows = world.aws
+      .table(name)
+      .rows()
+      .filter(({ sk }) => !(excusesPayloadRows && sk.startsWith("payload#")));
     const row = rows.find((each) => Object.values(expanded(each)).some(holdsMark));
     if (!row) continue;
     const detail = `${when}, ${name} has its payload or an error in ${row.pk} ${row.sk}`;

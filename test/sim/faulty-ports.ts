@@ -5,6 +5,9 @@ import type { Instance } from "./instance.ts";
 import { storedName } from "./scenario.ts";
 import type { World } from "./world.ts";
 
+/** From when a line lets a message go under a rate. */
+const LONGEST_WAY_TO_A_START_MS = 4 * SECOND_MS;
+
 /** AWS as one instance finds it. */
 export function faultyPorts(world: World, instance: Instance): Ports {
   const { trace } = world;
@@ -24,7 +27,13 @@ export function faultyPorts(world: World, instance: Instance): Ports {
     region: region.name,
     emit(event) {
       if (event.type === "fault" || event.type === "swept") trace?.(JSON.stringify({ ...event, region: region.name }));
-      if ((event.type === "missed" || event.type === "dead") && event.subscription) {
+      const hasLostTurn = (id: string, subscription = "") =>
+        world.nowMs - (world.letGoAtMs.get(`${subscription} ${id}`) ?? -Infinity) <= LONGEST_WAY_TO_A_START_MS;
+      const isPassedOver =
+        event.type === "missed" ||
+        event.type === "dead" ||
+        (event.type === "expired" && hasLostTurn(event.id, event.subscription));
+      if (isPassedOver && event.subscription) {
         world.history.passedOver.push({
           id: event.id,
           subscription: storedName(event.subscription),
@@ -82,6 +91,8 @@ function sendBadly(world: World, queue: MemoryQueue, subscription: string, entri
   const strikes = (fault: string) => world.strikes(fault, scenario.weather.pointer / 2);
   const refused: number[] = [];
   entries.forEach(({ body, delaySeconds }, position) => {
+    if (body.includes('"admission":'))
+      world.letGoAtMs.set(`${subscription.split(" ")[0]} ${JSON.parse(body).id}`, world.nowMs);
     const enqueue = (lateMs: number) => {
       world.trace?.(`pointer to ${subscription} in ${delaySeconds} s + ${lateMs} ms: ${body}`);
       queue.enqueue(body, delaySeconds * SECOND_MS + lateMs);

@@ -37,6 +37,8 @@ export class World {
   readonly violations: Violation[] = [];
   readonly trace: Trace | undefined;
   /** When each pull worker's last backoff ended, or will. */
+  /** When a line last let each delivery go, by subscription and id. */
+  readonly letGoAtMs = new Map<string, number>();
   readonly workers: { awayUntilMs: number }[] = [];
   /** What new instances are started with. During a deploy it is either of two. */
   configs: Config[] = [];

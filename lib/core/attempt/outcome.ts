@@ -21,6 +21,7 @@ import { backoffMs, retryPolicy } from "./retry-wait.ts";
 const MAX_ERROR_LENGTH = 500;
 /** A snooze spends no attempt, so this is what bounds a handler that snoozes without end. */
 const MIN_SNOOZE_MS = SECOND_MS;
+const SNOOZED_TOO_LONG = "Snoozed until after the next firing.";
 
 /** Releases the delivery's lease, and records how its attempt ended. */
 export function endAttempt(draft: Draft, delivery: Delivery, outcome: Outcome): void {
@@ -134,12 +135,19 @@ function retryAt(draft: Draft, delivery: Delivery, atMs: number, error: string):
 
 function snooze(draft: Draft, delivery: Delivery, atMs: number): void {
   if (isOvertaken(draft, delivery, atMs)) {
-    die(draft, delivery, "Snoozed until after the next firing.");
+    die(draft, delivery, SNOOZED_TOO_LONG);
     return;
   }
   note(draft, "snoozed", delivery);
   delivery.state = "scheduled";
   postpone(delivery, atMs);
+}
+
+/** An edit can add a firing before the time that a retry or a snooze is waiting for. */
+export function dieIfNowOvertaken(draft: Draft, delivery: Delivery): void {
+  const { attempts, lease, parked, nextAtMs, state, lastError } = delivery;
+  if (attempts === 0 || lease || parked || nextAtMs <= draft.nowMs || !isOvertaken(draft, delivery, nextAtMs)) return;
+  die(draft, delivery, state === "retrying" && lastError ? lastError.text : SNOOZED_TOO_LONG);
 }
 
 /** Whether an attempt at `atMs` would hold up the following firing. Reminders that tie do not overtake each other. */

@@ -1,4 +1,4 @@
-import { followingFiring, markReminded } from "../attempt/outcome.ts";
+import { dieIfNowOvertaken, followingFiring, markReminded } from "../attempt/outcome.ts";
 import { addDelivery, arm, type Draft, note, postpone, reopen } from "../record/draft.ts";
 import {
   dueAtMsOf,
@@ -62,6 +62,8 @@ export function keepPlace(draft: Draft, delivery: Delivery, old: Schedule, skipP
   } else if (delivery.attempts === 0 && repeat && occurrence && !isWithinSeries(repeat, occurrence)) {
     delivery.state = "expired";
     note(draft, "expired", delivery, "the series has ended");
+  } else {
+    dieIfNowOvertaken(draft, delivery);
   }
 }
 

@@ -17,7 +17,7 @@ export interface History {
   deadFirings: Map<string, View>;
   /** When each original first had one of those redriven. */
   redrivenFirings: Map<string, number>;
-  /** When the service's log says that a firing was missed, or died. */
+  /** When the service's log says that a firing was missed, died, or expired just after it got its turn. */
   passedOver: { id: string; subscription: string; atMs: number }[];
   /** What the `onDead` topic's handler received. */
   notices: { id: string; subscription: string }[];
