@@ -5,7 +5,7 @@ import type { LineEntry } from "../../core/lines/entries.ts";
 import { type GroupSettings, type Limits, limitsOf } from "../../core/lines/limits.ts";
 import { isEmpty, type LineState, served, sinceRewind } from "../../core/lines/line.ts";
 import { sentSince, sentTails, stillThere, tailOf } from "../../core/lines/sent.ts";
-import { intervalMsOf, type Share, spreadMs, type Turns, turnsFrom } from "../../core/lines/turns.ts";
+import { intervalMsOf, type Share, spreadMs, type Turns, turnFreeAtMs, turnsFrom } from "../../core/lines/turns.ts";
 import type { Pointer } from "../../core/record/pointer.ts";
 import { findDelivery } from "../../core/record/record.ts";
 import { tolerate } from "../errors.ts";
@@ -102,11 +102,12 @@ export async function readGroupTurns(
   topic: Topic,
   line: Line,
   { lastTurnMs }: LineState,
-  { groupRate }: Limits,
+  { rate, groupRate }: Limits,
 ): Promise<Turns | undefined> {
   if (!groupRate) return undefined;
   const [gateMs = 0] = await readGatesMs(topic, [{ line, rate: groupRate }]);
-  const freeAtMs = Math.max(gateMs, (lastTurnMs ?? -Infinity) + intervalMsOf(groupRate));
+  // Under both rates, its gate is as far ahead as the subscription's.
+  const freeAtMs = turnFreeAtMs((lastTurnMs ?? -Infinity) + intervalMsOf(groupRate), gateMs, rate !== undefined);
   return turnsFrom(groupRate, freeAtMs, topic.ports.clock.nowMs());
 }
 
