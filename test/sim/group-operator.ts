@@ -1,4 +1,5 @@
 import { SECOND_MS } from "../../lib/base/limits.ts";
+import { CACHE_MS } from "../../lib/service/store/topic-state.ts";
 import { type ApiClient, viewIn } from "./api-client.ts";
 import { listDead } from "./list-dead.ts";
 import type { Override, View } from "./model/history.ts";
@@ -30,7 +31,7 @@ export async function overrideLimits(world: World, api: ApiClient): Promise<void
     const { status } = await api.insist({ route: "limits", group, subscription, limits });
     world.trace?.(`limits of ${group} at ${subscription}: ${JSON.stringify(limits)}, ${status}`);
     if (status >= 300) world.violations.push({ breach: "answer", detail: `a group's limits answered ${status}` });
-    current.untilMs = world.nowMs;
+    current.untilMs = world.nowMs + CACHE_MS;
     current = next;
     // Long enough for a try that reported failure to have landed.
     if (left) await world.clock.sleep(dice.between(LONGEST_STALL_MS + 3 * SECOND_MS, scenario.farMs / 2));
