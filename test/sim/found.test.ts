@@ -140,6 +140,29 @@ test.each([
   expect((await topic.stats()).dead.count).toBe(1);
 });
 
+test.each([
+  ["moves two that tie", { timezone: "America/New_York" }],
+  [
+    "adds a past one and skips it",
+    {
+      ifPast: "skip",
+      reminders: [
+        { name: "a", before: "20d" },
+        { name: "late", before: "28799m" },
+      ],
+    },
+  ],
+])("an edit that %s ends no reminder's retry", async (_, edit) => {
+  const { rig, topic } = await start({ s: { pull: true } }, {});
+  const workers = topic.subscription("s");
+  await topic.put("m", { at: "2027-03-21T08:00:00Z", reminders: ["a", "b"].map((name) => ({ name, before: "20d" })) });
+  const [{ receipt }] = await workers.receive({ wait: "5s" });
+  await workers.nack(receipt, { delay: "5h" });
+  await rig.advance("10m");
+  await topic.change("m", edit);
+  expect((await topic.get("m")).subscriptions.s).toMatchObject({ state: "retrying", reminder: "a" });
+});
+
 test("large and small receives together keep to a rate in every second", async () => {
   const { rig, topic } = await start({ s: { pull: true, rate: "20/s" } }, {});
   await topic.batch(Array.from({ length: 100 }, () => ({})));

@@ -5,7 +5,7 @@ import { findSubscription } from "../../config/config.ts";
 import { shift } from "../../time/calendar.ts";
 import { parseDuration } from "../../time/duration.ts";
 import { arm, cut, type Draft, note, postpone } from "../record/draft.ts";
-import { messageDueAtMsOf, nextFiring } from "../record/firings.ts";
+import { messageDueAtMsOf, nextFiring, presentDueAtMs } from "../record/firings.ts";
 import {
   type Death,
   type Delivery,
@@ -143,17 +143,18 @@ function snooze(draft: Draft, delivery: Delivery, atMs: number): void {
   postpone(delivery, atMs);
 }
 
-/** An edit can add a firing before the time that a retry or a snooze is waiting for. */
-export function dieIfNowOvertaken(draft: Draft, delivery: Delivery): void {
+/** An edit can add a firing before the time that a retry or a snooze is waiting for. With `skipPast`, a past one ends nothing. */
+export function dieIfNowOvertaken(draft: Draft, delivery: Delivery, skipPast: boolean): void {
   const { attempts, lease, parked, nextAtMs, state, lastError } = delivery;
   if (attempts === 0 || lease || parked || nextAtMs <= draft.nowMs || !isOvertaken(draft, delivery, nextAtMs)) return;
+  if (skipPast && isOvertaken(draft, delivery, draft.nowMs)) return;
   die(draft, delivery, state === "retrying" && lastError ? lastError.text : SNOOZED_TOO_LONG);
 }
 
 /** Whether an attempt at `atMs` would hold up the following firing. Reminders that tie do not overtake each other. */
 export function isOvertaken(draft: Draft, delivery: Delivery, atMs: number): boolean {
   let next = followingFiring(draft, delivery);
-  while (next?.reminder !== undefined && next.dueAtMs === delivery.firing.dueAtMs) {
+  while (next?.reminder !== undefined && next.dueAtMs === presentDueAtMs(draft.message.schedule, delivery.firing)) {
     next = nextFiring(draft.message.schedule, next);
   }
   return next !== undefined && next.dueAtMs <= atMs;

@@ -63,7 +63,7 @@ export function keepPlace(draft: Draft, delivery: Delivery, old: Schedule, skipP
     delivery.state = "expired";
     note(draft, "expired", delivery, "the series has ended");
   } else {
-    dieIfNowOvertaken(draft, delivery);
+    dieIfNowOvertaken(draft, delivery, skipPast);
   }
 }
 

@@ -55,11 +55,13 @@ export function nextFiring(schedule: Schedule, after: Firing): Firing | undefine
     return occurrenceFiring(schedule, schedule.repeat, next);
   }
   if (after.reminder === undefined) return undefined;
-  // It is placed by its name, since a change of the zone's rules may have moved it since it was stored.
-  const reminders = reminderFirings(schedule);
-  const stored = { dueAtMs: after.dueAtMs, reminder: after.reminder };
-  const previous = reminders.find(({ reminder }) => reminder === after.reminder) ?? stored;
-  return reminders.find((firing) => inOrder(firing, previous) > 0) ?? { dueAtMs: dueAtMsOf(schedule) };
+  const previous = { dueAtMs: presentDueAtMs(schedule, after), reminder: after.reminder };
+  return reminderFirings(schedule).find((firing) => inOrder(firing, previous) > 0) ?? { dueAtMs: dueAtMsOf(schedule) };
+}
+
+/** A reminder is placed by its name, since a change of the zone or its rules may have moved it since it was stored. */
+export function presentDueAtMs(schedule: Schedule, firing: Firing): number {
+  return (reminderFirings(schedule).find(({ reminder }) => reminder === firing.reminder) ?? firing).dueAtMs;
 }
 
 /** What to fire in place of an occurrence that has not started by `nowMs`: itself, a later one, or nothing. */
