@@ -9,7 +9,7 @@ import { FIRST_KEY } from "../store/format.ts";
 import { sendPointers } from "../store/send-pointers.ts";
 import { recentState } from "../store/topic-state.ts";
 import { readTurns, returnTurns, spreadsTurns, takeTurns } from "./counters.ts";
-import { memberCodec } from "./join-rota.ts";
+import { memberCodec, pastPositionOf } from "./join-rota.ts";
 import {
   AFTER_ENTRIES,
   type Line,
@@ -128,13 +128,13 @@ function lineOfMember(subscription: string, member: Row): Line {
   return { subscription, group: memberCodec.read(member).group };
 }
 
-/** Up to `count` of them, from after the cursor and round again. */
+/** Up to `count` of them, from after the cursor's line, even if that has joined anew, and round again. */
 async function readMembers(topic: Topic, rota: Line, cursor: string | undefined, count: number): Promise<Row[]> {
   const members: Row[] = [];
   const ranges = cursor
     ? [
-        { from: cursor, before: AFTER_ENTRIES },
-        { from: FIRST_KEY, before: `${cursor}!` },
+        { from: pastPositionOf(cursor), before: AFTER_ENTRIES },
+        { from: FIRST_KEY, before: pastPositionOf(cursor) },
       ]
     : [{ from: FIRST_KEY, before: AFTER_ENTRIES }];
   for (const { from, before } of ranges) {

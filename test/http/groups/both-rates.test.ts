@@ -76,3 +76,13 @@ test.each([
   await s.advance("5s");
   expect(s.attempts).toHaveLength(1);
 });
+
+test.each([2, 3])("%d groups whose rate is that of their subscription take turns strictly", async (groups) => {
+  const s = await start(rated("1/m", { perGroup: { rate: "1/m" } }));
+  await s.postMany(times(20 * groups, (n) => ({ group: `g${n % groups}` })));
+  await s.advance("30m");
+  const order = s.attempts.slice(2).map(({ group }) => group);
+  expect(order.length).toBeGreaterThanOrEqual(28);
+  expect(order).toEqual(order.map((_, position) => order[position % groups]));
+  expect(new Set(order).size).toBe(groups);
+});
