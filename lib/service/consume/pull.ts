@@ -8,12 +8,11 @@ import { iso } from "../../core/record/view.ts";
 import { tolerate } from "../errors.ts";
 import { recentSettings } from "../groups/settings-row.ts";
 import { sleepUntil, subscriptionOf, type Topic } from "../service.ts";
-import { inBatches } from "../store/send-pointers.ts";
 import { isPaused } from "../store/topic-state.ts";
-import { noteReceived } from "../store/workers-seen.ts";
 import { receiptOf, watchLeases } from "./acks.ts";
 import { carryOut } from "./carry-out.ts";
-import { DROP, type Due, type Fate, KEEP, readPointers, sentBack } from "./read-pointers.ts";
+import { lineUpSurplus, remove, workOff } from "./pull-queue.ts";
+import { DROP, type Due, type Fate, KEEP, sentBack } from "./read-pointers.ts";
 import { slotTogether, withTurns } from "./slots.ts";
 import { type Claimed, claimDue, releaseClaim, start } from "./start-attempt.ts";
 
@@ -57,6 +56,10 @@ export async function receive(
   for (let lateRounds = 0; ; ) {
     // Nothing is claimed while the batch fills up, so that no lease runs down, and a cancel until then is a 200.
     const gathered = await gather(topic, subscription, { ...receiving, max }, deadlineMs);
+    if (gathered.some(({ due }) => due.needsTurn)) {
+      const where = { during: "line up a surplus", subscription: subscription.name };
+      await tolerate(topic, where, () => lineUpSurplus(topic, subscription));
+    }
     const claimed = await lease(topic, subscription, gathered, receiving);
     if (topic.ports.clock.nowMs() >= deadlineMs) lateRounds++;
     const isOver = receiving.signal?.aborted || lateRounds > MAX_LATE_ROUNDS;
@@ -86,25 +89,11 @@ async function gather(
       if (waitSeconds === 0) await clock.sleep(Math.min(leftMs, 100));
       continue;
     }
-    const fates = await readPointers(
-      topic,
-      subscription,
-      incoming.map(({ body }) => body),
-    );
-    const hold = async (due: Due): Promise<Fate> => {
+    await workOff(topic, subscription, incoming, (due, handle) => {
       if (gathered.some((other) => other.due.pointer.id === due.pointer.id)) return DROP;
-      gathered.push({ due, handle: incoming[fates.indexOf(due)]?.handle ?? "" });
+      gathered.push({ due, handle });
       return KEEP;
-    };
-    const [used] = await Promise.all([
-      carryOut(topic, { subscription: name, run: hold }, fates),
-      noteReceived(topic, name, incoming.length),
-    ]);
-    await remove(
-      topic,
-      name,
-      incoming.filter((_, position) => used[position]),
-    );
+    });
   }
   return gathered;
 }
@@ -173,14 +162,6 @@ function withinAnswer(dues: readonly Due[], min: number): Due[] {
     bytes += ENVELOPE_BYTES_PER_PAYLOAD_BYTE * payloadBytes(message) + ENVELOPE_OTHER_BYTES;
     return position === 0 || bytes <= MAX_ANSWER_BYTES;
   });
-}
-
-async function remove(topic: Topic, subscription: string, done: readonly { handle: string }[]): Promise<void> {
-  const queue = topic.ports.queue(topic.name, subscription);
-  const batches = inBatches(done.map(({ handle }) => handle));
-  await Promise.all(
-    batches.map((batch) => tolerate(topic, { during: "remove pointers", subscription }, () => queue.remove(batch))),
-  );
 }
 
 function leasedOf(topic: Topic, claimed: Claimed): RawLeased {
