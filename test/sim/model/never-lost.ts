@@ -41,7 +41,8 @@ function checkSubscription(story: Story, plan: Plan, name: string, final: View |
   const mayExpire = plan.fields.expiresAt !== undefined || plan.fields.ifPast === "skip";
   const wasCancelled = run.some(({ isCancelled }) => isCancelled);
   // A PUT of the same times cannot bring back what has passed its expiry since.
-  const mayBeCancelled = plan.isCancelled || bulkCancelled || (wasCancelled && mayExpire);
+  const mayBeCancelled =
+    plan.isCancelled || bulkCancelled || (mayExpire && (wasCancelled || mayCancelLate(story, plan)));
   const lose = (what: string) => story.report("lost", `${what} at ${name}, which is ${state ?? "gone"}`);
 
   if (final && state === undefined) lose("no delivery");
@@ -60,6 +61,12 @@ function checkSubscription(story: Story, plan: Plan, name: string, final: View |
       lose(`firing ${firing} was neither delivered nor kept as dead`);
     }
   }
+}
+
+/** Under faults, a cancel's first try can land after its retry was told that the message had expired. */
+function mayCancelLate({ writes, terms }: Story, plan: Plan): boolean {
+  const wasRefused = writes.slice(plan.since).some(({ kind, status }) => kind === "cancel" && status === 409);
+  return wasRefused && terms.onTimeMs === undefined;
 }
 
 function checkDeath(story: Story, plan: Plan, name: string, final: View, attempts: Attempt[]): void {
