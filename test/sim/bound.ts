@@ -23,7 +23,8 @@ export function deadlineOf(world: World, unfinished: number, awayMs = 0): () => 
   const limits = Object.keys(history.terms.subscriptions).flatMap((name) =>
     limitsDuring(history, name, "", -Infinity, Infinity),
   );
-  if (!limits.some(({ rate, perGroup }) => rate || perGroup)) return () => askedMs + recoveryMs;
+  if (!limits.some(({ rate, perGroup }) => rate || perGroup))
+    return () => Math.max(askedMs, lastOccurrenceMs(history)) + recoveryMs;
   const turnMs = Math.max(...limits.map(({ rate, perGroup }) => intervalMs(rate) + intervalMs(perGroup?.rate)));
   const lastBulkMs = () => Math.max(...history.bulks.map(({ answeredMs }) => answeredMs));
   return () => Math.max(askedMs, lastRetryMs(history), lastBulkMs()) + turnMs + recoveryMs;
@@ -38,6 +39,11 @@ export function workersAwayMs({ workers, nowMs }: World): number {
 function lastDueMs({ writes, bulks, terms }: History): number {
   const plans = [...writes.values()].flatMap((ofId) => plansOf(ofId, bulks, terms, () => {}));
   return Math.max(...plans.map((plan) => (plan.occurrences.at(-1) ?? (plan.dueAtMs || 0)) + msOf(plan.fields.spread)));
+}
+
+/** A series that makes up for what it missed is such a backlog too, since its occurrences run one at a time. */
+function lastOccurrenceMs({ attempts }: History): number {
+  return attempts.findLast(({ occurrence, number }) => occurrence !== undefined && number === 1)?.startMs ?? -Infinity;
 }
 
 /** The latest time that any handler or backoff has asked for. */
