@@ -4,6 +4,7 @@ import { publicNameOf, storedNameOf } from "../../config/config.ts";
 import { literalAddressOf, MUST_USE_HTTPS, whyUnreachable } from "../../config/kinds/addresses.ts";
 import type { TargetOf } from "../../config/kinds/target.ts";
 import { parseUrl } from "../../config/kinds/url-patterns.ts";
+import { subscriptionName } from "../../config/values.ts";
 import { iso } from "../../core/record/view.ts";
 import { setEndpointDisabled } from "../groups/settings.ts";
 import { readSettings } from "../groups/settings-row.ts";
@@ -79,8 +80,9 @@ export async function deleteEndpoint(topic: Topic, group: string, name: string):
   const subscription = storedNameOf(topic, name);
   const key = endpointKey(group, subscription);
   // An endpoint outlasts a subscription that has left the config or changed its kind, and can still be removed.
-  const [row, { disabled }] = await Promise.all([topic.table.get(key), readSettings(topic, group)]);
-  if (!row && !disabled?.includes(subscription)) endpointsSubscriptionOf(topic, name);
+  const isStored = async () =>
+    (await topic.table.get(key)) || (await readSettings(topic, group)).disabled?.includes(subscription);
+  if (!subscriptionName.safeParse(subscription).success || !(await isStored())) endpointsSubscriptionOf(topic, name);
   await topic.table.delete(key);
   await setEndpointDisabled(topic, group, subscription, false);
 }

@@ -48,6 +48,11 @@ test.each([
   await expect(gone.deleteEndpoint("hooks")).rejects.toMatchObject({ code: expect.stringContaining(code) });
 });
 
+test("deleting an endpoint at a name that no subscription could have is a 404", async () => {
+  const { gone } = await weekAfterGone();
+  await expect(gone.deleteEndpoint("x".repeat(2000))).rejects.toMatchObject({ code: "unknown-subscription" });
+});
+
 test("a delete that failed half-way at a removed subscription can be repeated", async () => {
   const { gone, redeploy, ports } = await weekAfterGone();
   const table = ports.table("events");
