@@ -1,26 +1,30 @@
-import { SQS_MAX_BATCH } from "../../base/limits.ts";
+import { SECOND_MS, SQS_MAX_BATCH } from "../../base/limits.ts";
 import type { SubscriptionConfig } from "../../config/config.ts";
 import { tolerate } from "../errors.ts";
-import { readTurns, unclaimedTurns } from "../lines/counters.ts";
 import type { Incoming } from "../ports.ts";
 import type { Topic } from "../service.ts";
 import { inBatches } from "../store/send-pointers.ts";
 import { hasLines, recentState } from "../store/topic-state.ts";
 import { noteReceived } from "../store/workers-seen.ts";
 import { carryOut } from "./carry-out.ts";
-import { type Due, type Fate, readPointers, sentBack } from "./read-pointers.ts";
+import { type Due, type Fate, readPointers } from "./read-pointers.ts";
 
 // What a pull worker's request does with the queue, in place of Lambda's pollers.
 
-const MAX_SURPLUS_BATCHES = 10;
+const BACKLOG_AFTER_MS = SECOND_MS;
+/** They are read side by side, which costs the worker's request little more time than one does. */
+const BACKLOG_BATCHES = 10;
 
-/** Acts on received pointers, and removes those that are used up. `onDue` says what becomes of one that could start. */
+/** Says what becomes of a pointer whose message could start. */
+export type OnDue = (due: Due, handle: string) => Fate;
+
+/** Acts on received pointers, and removes those that are used up. */
 export async function workOff(
   topic: Topic,
   subscription: SubscriptionConfig,
   incoming: readonly Incoming[],
-  onDue: (due: Due, handle: string) => Fate,
-): Promise<Fate[]> {
+  onDue: OnDue,
+): Promise<void> {
   const { name } = subscription;
   const fates = await readPointers(
     topic,
@@ -37,24 +41,31 @@ export async function workOff(
     name,
     incoming.filter((_, position) => used[position]),
   );
-  return fates;
 }
 
 /**
- * While the next turn is not free, this moves messages with no group from the queue to their line. Workers would
- * otherwise take those just as fast as the rate allows, and the pointer of every group's line would wait behind them all.
+ * Workers take messages with no group no faster than the rate allows, so the pointer of every group's line would wait
+ * behind a backlog of them. Once those that a worker has `gathered` come late, this moves the next ones from the queue to
+ * their line. `onTurn` gets any among them that has its turn already.
  */
-export async function lineUpSurplus(topic: Topic, subscription: SubscriptionConfig): Promise<void> {
-  const { name, rate } = subscription;
-  if (!rate || !hasLines(await recentState(topic))) return;
-  const turns = await readTurns(topic, name, rate);
-  const untilMs = unclaimedTurns(turns) > 0 ? turns.firstMs : Infinity;
-  const lineUp = (due: Due): Fate => (due.needsTurn ? { kind: "line-up", due } : sentBack(due));
-  for (let batches = 0; batches < MAX_SURPLUS_BATCHES && topic.ports.clock.nowMs() < untilMs; batches++) {
-    const incoming = await topic.ports.queue(topic.name, name).receive(SQS_MAX_BATCH, 0, undefined, true);
-    const fates = await workOff(topic, subscription, incoming, lineUp);
-    if (!fates.some((fate) => fate.kind === "run" && fate.needsTurn)) return;
-  }
+export async function lineUpBacklog(
+  topic: Topic,
+  subscription: SubscriptionConfig,
+  gathered: readonly Due[],
+  onTurn: OnDue,
+): Promise<void> {
+  const lateMs = topic.ports.clock.nowMs() - BACKLOG_AFTER_MS;
+  if (!gathered.some(({ needsTurn, pointer }) => needsTurn && pointer.atMs < lateMs)) return;
+  if (!hasLines(await recentState(topic))) return;
+  const onDue: OnDue = (due, handle) => (due.needsTurn ? { kind: "line-up", due } : onTurn(due, handle));
+  const lineUpBatch = () =>
+    tolerate(topic, { during: "line up a backlog", subscription: subscription.name }, async () => {
+      const incoming = await topic.ports
+        .queue(topic.name, subscription.name)
+        .receive(SQS_MAX_BATCH, 0, undefined, true);
+      await workOff(topic, subscription, incoming, onDue);
+    });
+  await Promise.all(Array.from({ length: BACKLOG_BATCHES }, lineUpBatch));
 }
 
 export async function remove(topic: Topic, subscription: string, done: readonly { handle: string }[]): Promise<void> {

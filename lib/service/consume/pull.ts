@@ -11,7 +11,7 @@ import { sleepUntil, subscriptionOf, type Topic } from "../service.ts";
 import { isPaused } from "../store/topic-state.ts";
 import { receiptOf, watchLeases } from "./acks.ts";
 import { carryOut } from "./carry-out.ts";
-import { lineUpSurplus, remove, workOff } from "./pull-queue.ts";
+import { lineUpBacklog, type OnDue, remove, workOff } from "./pull-queue.ts";
 import { DROP, type Due, type Fate, KEEP, sentBack } from "./read-pointers.ts";
 import { slotTogether, withTurns } from "./slots.ts";
 import { type Claimed, claimDue, releaseClaim, start } from "./start-attempt.ts";
@@ -56,11 +56,7 @@ export async function receive(
   for (let lateRounds = 0; ; ) {
     // Nothing is claimed while the batch fills up, so that no lease runs down, and a cancel until then is a 200.
     const gathered = await gather(topic, subscription, { ...receiving, max }, deadlineMs);
-    if (gathered.some(({ due }) => due.needsTurn)) {
-      const where = { during: "line up a surplus", subscription: subscription.name };
-      await tolerate(topic, where, () => lineUpSurplus(topic, subscription));
-    }
-    const claimed = await lease(topic, subscription, gathered, receiving);
+    const claimed = await lease(topic, subscription, gathered, { ...receiving, max });
     if (topic.ports.clock.nowMs() >= deadlineMs) lateRounds++;
     const isOver = receiving.signal?.aborted || lateRounds > MAX_LATE_ROUNDS;
     if (claimed.length > 0 || gathered.length === 0 || isOver) return claimed.map((each) => leasedOf(topic, each));
@@ -76,6 +72,11 @@ async function gather(
   const { clock } = topic.ports;
   const { name } = subscription;
   const gathered: Gathered[] = [];
+  const hold: OnDue = (due, handle) => {
+    if (gathered.some((other) => other.due.pointer.id === due.pointer.id)) return DROP;
+    gathered.push({ due, handle });
+    return KEEP;
+  };
   for (let lateBatches = 0; gathered.length < max && lateBatches < MAX_LATE_BATCHES && !signal?.aborted; ) {
     const leftMs = gathered.length < min ? deadlineMs - clock.nowMs() : 0;
     const waitSeconds = Math.max(0, Math.round(leftMs / SECOND_MS));
@@ -89,13 +90,12 @@ async function gather(
       if (waitSeconds === 0) await clock.sleep(Math.min(leftMs, 100));
       continue;
     }
-    await workOff(topic, subscription, incoming, (due, handle) => {
-      if (gathered.some((other) => other.due.pointer.id === due.pointer.id)) return DROP;
-      gathered.push({ due, handle });
-      return KEEP;
-    });
+    await workOff(topic, subscription, incoming, hold);
   }
-  return gathered;
+  const dues = gathered.map(({ due }) => due);
+  if (!signal?.aborted) await lineUpBacklog(topic, subscription, dues, hold);
+  // There may be too many now. Those that have their turn go first.
+  return gathered.toSorted((a, b) => Number(a.due.needsTurn) - Number(b.due.needsTurn));
 }
 
 /** Claims those that can start together in one answer, and puts the others back. */
@@ -103,13 +103,14 @@ async function lease(
   topic: Topic,
   subscription: SubscriptionConfig,
   gathered: readonly Gathered[],
-  { min, leaseMs, signal }: Receiving,
+  { min, max, leaseMs, signal }: Receiving,
 ): Promise<Claimed[]> {
   if (gathered.length === 0) return [];
   const { name } = subscription;
   const dues = gathered.map(({ due }) => due);
   // The topic or a group may have been paused while the batch was filling up.
-  const taken = signal?.aborted || (await isPaused(topic)) ? [] : withinAnswer(await unlessPaused(topic, dues), min);
+  const allowed = signal?.aborted || (await isPaused(topic)) ? [] : await unlessPaused(topic, dues);
+  const taken = withinAnswer(allowed, min).slice(0, max);
   const fates = await withTurns(
     topic,
     subscription,

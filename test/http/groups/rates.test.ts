@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
 import { latenessMs, start, times } from "../harness.ts";
-import { startPulling } from "./pulling.ts";
 import { busiest, idsOf, startsOf } from "./starts.ts";
 
 const rated = (rate, more) => ({ subscriptions: { main: { rate, ...more } } });
@@ -171,14 +170,4 @@ test("at millisecond precision, groups that wait for their rate keep no consumer
   await s.advance("5s");
   expect(latenessMs(s.attempts.find(({ id }) => id === "calm"))).toBe(0);
   expect(startsOf(s, ({ group }) => group === "g0")).toEqual([0, 60_000]);
-});
-
-test.each([1, 4])("with %d pull workers, a backlog with no group does not make a group wait", async (workers) => {
-  const s = await startPulling({ rate: "10/s" });
-  await s.postMany([...times(600, () => ({})), ...times(5, () => ({ group: "calm" }))]);
-  const worked = await Promise.all(times(workers, () => s.work(80 / workers)));
-  const all = { attempts: worked.flatMap(({ attempts }) => attempts) };
-  expect(startsOf(all, ({ group }) => group === "calm")).toHaveLength(5);
-  expect(Math.max(...startsOf(all))).toBeLessThan(9000);
-  expect(busiest(startsOf(all), 1000)).toBeLessThanOrEqual(11);
 });

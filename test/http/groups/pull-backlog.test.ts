@@ -1,0 +1,56 @@
+import { expect, test } from "vitest";
+import { times } from "../harness.ts";
+import { startPulling } from "./pulling.ts";
+import { busiest, startsOf } from "./starts.ts";
+
+const calm = times(5, () => ({ group: "calm" }));
+const calmStarts = (worked) => startsOf(worked, ({ group }) => group === "calm");
+
+/** Each call to the table or the queue takes this long. */
+function slowDown(s, ms) {
+  const ports = [
+    [s.queue(), ["send", "receive", "remove"]],
+    [s.table, ["get", "getMany", "put", "putIf", "query", "advance", "delete", "deleteIf"]],
+  ];
+  for (const [port, methods] of ports) {
+    for (const method of methods) {
+      const call = port[method].bind(port);
+      port[method] = (...args) => s.ports.clock.sleep(ms).then(() => call(...args));
+    }
+  }
+}
+
+test.each([1, 4])("with %d pull workers, a backlog with no group does not make a group wait", async (workers) => {
+  const s = await startPulling({ rate: "10/s" });
+  await s.postMany([...times(600, () => ({})), ...calm]);
+  const worked = await Promise.all(times(workers, () => s.work(40 / workers)));
+  const all = { attempts: worked.flatMap(({ attempts }) => attempts) };
+  expect(calmStarts(all)).toHaveLength(5);
+  expect(Math.max(...startsOf(all))).toBeLessThan(4500);
+  expect(busiest(startsOf(all), 1000)).toBeLessThanOrEqual(11);
+});
+
+test("nor does it when the worker is never ahead of the rate", async () => {
+  const s = await startPulling({ rate: "10/s" });
+  await s.postMany([...times(600, () => ({})), ...calm]);
+  const [worked] = await Promise.all([s.work(40, 100), s.advance("10s")]);
+  expect(calmStarts(worked)).toHaveLength(5);
+});
+
+test("messages with no group that keep coming at twice the rate cost a group no turns, and the rate few", async () => {
+  const s = await startPulling({ rate: "10/s" });
+  slowDown(s, 5);
+  const feed = async () => {
+    const posts = [];
+    for (let count = 0; count < 300; count++) {
+      posts.push(count === 100 ? s.postMany(calm) : s.post({}));
+      await s.ports.clock.sleep(50);
+    }
+    await Promise.all(posts);
+  };
+  const [worked] = await Promise.all([s.work(140), feed(), s.advance("60s")]);
+  expect(calmStarts(worked)).toHaveLength(5);
+  expect(Math.max(...calmStarts(worked))).toBeLessThan(9000);
+  expect(Math.max(...startsOf(worked))).toBeLessThan(15_500);
+  expect(busiest(startsOf(worked), 1000)).toBeLessThanOrEqual(11);
+});
