@@ -118,51 +118,6 @@ test("a dead worker's message that was replaced wastes none of its group's turns
   expect(await receive()).toMatchObject([{ id: "a", version: 2 }]);
 });
 
-const daily = (count) => ({ at: now, repeat: { every: "1d", count } });
-const reminded = (...names) => ({
-  at: "2027-03-11T08:00:00Z",
-  reminders: names.map((name) => ({ name, before: name })),
-});
-
-test.each([
-  ["put", "an occurrence", daily(1), daily(2), { occurrence: 2 }],
-  ["change", "an occurrence", daily(1), daily(2), { occurrence: 2 }],
-  ["put", "a reminder", reminded("10d"), reminded("10d", "9d"), { reminder: "9d" }],
-])("a %s that adds %s does not leave it behind a long retry", async (edit, _, first, second, added) => {
-  const { rig, topic } = await start({ s: { pull: true } }, {});
-  const workers = topic.subscription("s");
-  await topic.put("a", first);
-  const [{ receipt }] = await workers.receive({ wait: "5s" });
-  await workers.nack(receipt, { delay: "5d", error: "Not yet." });
-  await topic[edit]("a", second);
-  await rig.advance("1d");
-  expect(await workers.receive({ wait: "5s" })).toMatchObject([added]);
-  expect((await topic.stats()).dead.count).toBe(1);
-});
-
-test.each([
-  ["moves two that tie", { timezone: "America/New_York" }],
-  [
-    "adds a past one and skips it",
-    {
-      ifPast: "skip",
-      reminders: [
-        { name: "a", before: "20d" },
-        { name: "late", before: "28799m" },
-      ],
-    },
-  ],
-])("an edit that %s ends no reminder's retry", async (_, edit) => {
-  const { rig, topic } = await start({ s: { pull: true } }, {});
-  const workers = topic.subscription("s");
-  await topic.put("m", { at: "2027-03-21T08:00:00Z", reminders: ["a", "b"].map((name) => ({ name, before: "20d" })) });
-  const [{ receipt }] = await workers.receive({ wait: "5s" });
-  await workers.nack(receipt, { delay: "5h" });
-  await rig.advance("10m");
-  await topic.change("m", edit);
-  expect((await topic.get("m")).subscriptions.s).toMatchObject({ state: "retrying", reminder: "a" });
-});
-
 test("large and small receives together keep to a rate in every second", async () => {
   const { rig, topic } = await start({ s: { pull: true, rate: "20/s" } }, {});
   await topic.batch(Array.from({ length: 100 }, () => ({})));

@@ -5,7 +5,7 @@ import { findSubscription } from "../../config/config.ts";
 import { shift } from "../../time/calendar.ts";
 import { parseDuration } from "../../time/duration.ts";
 import { arm, cut, type Draft, note, postpone } from "../record/draft.ts";
-import { messageDueAtMsOf, nextFiring, presentDueAtMs } from "../record/firings.ts";
+import { messageDueAtMsOf, nextFiring, nextOwedFiring, presentDueAtMs } from "../record/firings.ts";
 import {
   type Death,
   type Delivery,
@@ -43,7 +43,7 @@ export function endAttempt(draft: Draft, delivery: Delivery, outcome: Outcome): 
 
 /** The firing that follows the current one. A dead firing that is kept by itself has none. */
 export function followingFiring(draft: Draft, delivery: Delivery): Firing | undefined {
-  return draft.message.of ? undefined : nextFiring(draft.message.schedule, delivery.firing);
+  return draft.message.of ? undefined : nextOwedFiring(draft.message.schedule, delivery);
 }
 
 export function markReminded(delivery: Delivery): void {
@@ -143,20 +143,19 @@ function snooze(draft: Draft, delivery: Delivery, atMs: number): void {
   postpone(delivery, atMs);
 }
 
-/** An edit can add a firing before the time that a retry or a snooze is waiting for. With `skipPast`, a past one ends nothing. */
-export function dieIfNowOvertaken(draft: Draft, delivery: Delivery, skipPast: boolean): void {
+/** An edit can add a firing before the time that a retry or a snooze is waiting for. */
+export function dieIfNowOvertaken(draft: Draft, delivery: Delivery): void {
   const { attempts, lease, parked, nextAtMs, state, lastError } = delivery;
   if (attempts === 0 || lease || parked || nextAtMs <= draft.nowMs || !isOvertaken(draft, delivery, nextAtMs)) return;
-  if (skipPast && isOvertaken(draft, delivery, draft.nowMs)) return;
   die(draft, delivery, state === "retrying" && lastError ? lastError.text : SNOOZED_TOO_LONG);
 }
 
 /** Whether an attempt at `atMs` would hold up the following firing. Reminders that tie do not overtake each other. */
 export function isOvertaken(draft: Draft, delivery: Delivery, atMs: number): boolean {
+  const { schedule } = draft.message;
+  const ownMs = presentDueAtMs(schedule, delivery.firing);
   let next = followingFiring(draft, delivery);
-  while (next?.reminder !== undefined && next.dueAtMs === presentDueAtMs(draft.message.schedule, delivery.firing)) {
-    next = nextFiring(draft.message.schedule, next);
-  }
+  while (next?.reminder !== undefined && next.dueAtMs === ownMs) next = nextFiring(schedule, next);
   return next !== undefined && next.dueAtMs <= atMs;
 }
 

@@ -1,6 +1,6 @@
 import { findSubscription } from "../../config/config.ts";
 import { addDelivery, arm, type Draft, note } from "../record/draft.ts";
-import { latestBy, nextFiring } from "../record/firings.ts";
+import { latestBy, nextOwedFiring } from "../record/firings.ts";
 import { type Delivery, findDelivery, isFinished, unfinishedDeliveries } from "../record/record.ts";
 import { die, keepApart } from "./outcome.ts";
 
@@ -23,7 +23,7 @@ export function joinSubscriptions(draft: Draft): void {
   const furthestMs = Math.max(...message.deliveries.map(({ firing }) => firing.dueAtMs));
   const leaders = message.deliveries.filter(({ firing }) => firing.dueAtMs === furthestMs);
   const started = leaders.find(({ attempts }) => attempts > 0);
-  const firing = started ? nextFiring(message.schedule, started.firing) : leaders[0]?.firing;
+  const firing = started ? nextOwedFiring(message.schedule, started) : leaders[0]?.firing;
   if (firing) for (const { name } of missing) addDelivery(draft, name, firing);
 }
 

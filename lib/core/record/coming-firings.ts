@@ -1,6 +1,6 @@
 import type { FiringView } from "../../api/responses.ts";
 import { formatLocal } from "../../time/zone.ts";
-import { afterDowntime, nextFiring } from "./firings.ts";
+import { afterDowntime, nextFiring, nextOwedFiring } from "./firings.ts";
 import { type Delivery, type Firing, isFinished, isPastExpiry, type MessageRecord } from "./record.ts";
 import { iso } from "./view.ts";
 
@@ -8,7 +8,11 @@ import { iso } from "./view.ts";
 export function comingFirings(message: MessageRecord, nowMs: number, limit: number): FiringView[] {
   if (isPastExpiry(message, nowMs)) return [];
   const { schedule } = message;
-  const after = (firing: Firing): Firing | undefined => (message.of ? undefined : nextFiring(schedule, firing));
+  const after = (firing: Firing): Firing | undefined => {
+    if (message.of) return undefined;
+    const delivery = message.deliveries.find((each) => each.firing === firing);
+    return delivery ? nextOwedFiring(schedule, delivery) : nextFiring(schedule, firing);
+  };
   const unstarted = (firing: Firing | undefined) => firing && afterDowntime(schedule, firing, nowMs);
   const firstOf = ({ state, firing, attempts, lease, serial }: Delivery): Firing | undefined => {
     if (isFinished(state)) return undefined;

@@ -62,6 +62,7 @@ export function arm(draft: Draft, delivery: Delivery, firing: Firing): void {
   delivery.attempts = 0;
   delivery.alone = undefined;
   delivery.spent = undefined;
+  delivery.skipsBeforeMs = undefined;
   reopen(delivery, firing.dueAtMs);
 }
 

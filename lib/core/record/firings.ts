@@ -9,7 +9,7 @@ import {
   offsetToKeep,
   type Series,
 } from "../../time/series.ts";
-import type { Firing, MessageRecord, Repeat, Schedule } from "./record.ts";
+import type { Delivery, Firing, MessageRecord, Repeat, Schedule } from "./record.ts";
 
 // Which firings a schedule has, and in what order.
 
@@ -57,6 +57,13 @@ export function nextFiring(schedule: Schedule, after: Firing): Firing | undefine
   if (after.reminder === undefined) return undefined;
   const previous = { dueAtMs: presentDueAtMs(schedule, after), reminder: after.reminder };
   return reminderFirings(schedule).find((firing) => inOrder(firing, previous) > 0) ?? { dueAtMs: dueAtMsOf(schedule) };
+}
+
+/** The next firing that this delivery is to make. */
+export function nextOwedFiring(schedule: Schedule, { firing, skipsBeforeMs = 0 }: Delivery): Firing | undefined {
+  let next = nextFiring(schedule, firing);
+  while (next && next.dueAtMs < skipsBeforeMs) next = nextFiring(schedule, latestBy(schedule, next, skipsBeforeMs - 1));
+  return next;
 }
 
 /** A reminder is placed by its name, since a change of the zone or its rules may have moved it since it was stored. */

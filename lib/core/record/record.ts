@@ -122,6 +122,8 @@ export interface Delivery {
   hurried?: true;
   /** The series ended after this occurrence, which therefore is not made again if the series is taken up. */
   spent?: true;
+  /** An edit added firings after this one that were past already, and asked to skip them. They are due before this. */
+  skipsBeforeMs?: number;
   /** The reminders that have fired. */
   reminded?: string[];
   /** The last pull lease that was settled, and how, so that its ack or nack can be repeated. */
