@@ -203,9 +203,9 @@ export async function visit(topic: Topic, line: Line, visiting: Visiting): Promi
     sendings.push(headAtMs <= moment.nowMs ? lookPointer(topic, line, pointerAtMs) : linePointer(line, pointerAtMs));
   }
   await Promise.all([sendPointers(topic, sendings), first ? undefined : cleared]);
-  // The sweep repeats it, in case the one that chose the key did not get this far.
+  // The sweep repeats it, or the visit that it asks for, in case the one that chose the key did not get this far.
   const { rotaKey } = state;
-  if (rotaKey && (rotaKey !== before.rotaKey || onlyLooks)) {
+  if (rotaKey && (rotaKey !== before.rotaKey || onlyLooks || before.stalledSinceMs !== undefined)) {
     await tolerate(topic, { during: "join a rota", subscription: line.subscription }, () =>
       joinRota(topic, line, rotaKey),
     );

@@ -171,3 +171,18 @@ test("at millisecond precision, groups that wait for their rate keep no consumer
   expect(latenessMs(s.attempts.find(({ id }) => id === "calm"))).toBe(0);
   expect(startsOf(s, ({ group }) => group === "g0")).toEqual([0, 60_000]);
 });
+
+test("a line that fails to join the rota is back at the full rate after a sweep or two", async () => {
+  const s = await start(rated("10/s"));
+  const put = s.table.put.bind(s.table);
+  s.table.put = async (row) => {
+    if (!row.pk.startsWith("rota#")) return put(row);
+    delete s.table.put;
+    throw new Error("Timed out.");
+  };
+  await s.postMany(times(200, () => ({ group: "a" })));
+  await s.advance("30s");
+  expect(s.attempts.length).toBeLessThan(10);
+  await s.advance("2m");
+  expect(s.attempts).toHaveLength(200);
+});
