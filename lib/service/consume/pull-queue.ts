@@ -7,7 +7,7 @@ import { inBatches } from "../store/send-pointers.ts";
 import { hasLines, recentState } from "../store/topic-state.ts";
 import { noteReceived } from "../store/workers-seen.ts";
 import { carryOut } from "./carry-out.ts";
-import { type Due, type Fate, readPointers } from "./read-pointers.ts";
+import { type Due, type Fate, readPointers, sentBack } from "./read-pointers.ts";
 
 // What a pull worker's request does with the queue, in place of Lambda's pollers.
 
@@ -18,19 +18,21 @@ const BACKLOG_BATCHES = 10;
 /** Says what becomes of a pointer whose message could start. */
 export type OnDue = (due: Due, handle: string) => Fate;
 
-/** Acts on received pointers, and removes those that are used up. */
+/** Acts on received pointers, and removes those that are used up. `inHaste` sends back any that it would wait for. */
 export async function workOff(
   topic: Topic,
   subscription: SubscriptionConfig,
   incoming: readonly Incoming[],
   onDue: OnDue,
+  inHaste = false,
 ): Promise<void> {
   const { name } = subscription;
-  const fates = await readPointers(
+  const found = await readPointers(
     topic,
     subscription,
     incoming.map(({ body }) => body),
   );
+  const fates = inHaste ? found.map((fate) => unlessEarly(fate, topic.ports.clock.nowMs())) : found;
   const run = async (due: Due) => onDue(due, incoming[fates.indexOf(due)]?.handle ?? "");
   const [used] = await Promise.all([
     carryOut(topic, { subscription: name, run }, fates),
@@ -41,6 +43,11 @@ export async function workOff(
     name,
     incoming.filter((_, position) => used[position]),
   );
+}
+
+function unlessEarly(fate: Fate, nowMs: number): Fate {
+  const timed = fate.kind === "line-up" ? fate.due : fate;
+  return (timed.kind === "run" || timed.kind === "serve-line") && timed.atMs > nowMs ? sentBack(timed) : fate;
 }
 
 /**
@@ -63,7 +70,7 @@ export async function lineUpBacklog(
       const incoming = await topic.ports
         .queue(topic.name, subscription.name)
         .receive(SQS_MAX_BATCH, 0, undefined, true);
-      await workOff(topic, subscription, incoming, onDue);
+      await workOff(topic, subscription, incoming, onDue, true);
     });
   await Promise.all(Array.from({ length: BACKLOG_BATCHES }, lineUpBatch));
 }

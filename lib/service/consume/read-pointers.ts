@@ -28,6 +28,7 @@ export interface Due {
 
 export interface LineVisit {
   kind: "serve-line";
+  pointer: Pointer;
   line: Line;
   atMs: number;
   freed: string[];
@@ -81,7 +82,7 @@ export async function fateOf(
     const { freed = [], ...line } = pointer.line;
     const step = stepForLine(pointer, moment);
     if (step.kind !== "run") return step.kind === "drop" ? DROP : { ...step, pointer };
-    return { kind: "serve-line", line: { subscription: name, ...line }, atMs: step.atMs, freed };
+    return { kind: "serve-line", pointer, line: { subscription: name, ...line }, atMs: step.atMs, freed };
   }
   const stored = retained(topic, found.stored);
   const step = nextStep(stored?.message, name, pointer, moment);
@@ -96,7 +97,7 @@ export async function fateOf(
   return need === "line" ? { kind: "line-up", due } : due;
 }
 
-export function sentBack({ pointer, atMs }: Due): Fate {
+export function sentBack({ pointer, atMs }: Due | LineVisit): Fate {
   return { kind: "send-again", pointer, arriveAtMs: atMs };
 }
 

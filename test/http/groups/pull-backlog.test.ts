@@ -37,8 +37,9 @@ test("nor does it when the worker is never ahead of the rate", async () => {
   expect(calmStarts(worked)).toHaveLength(5);
 });
 
-test("messages with no group that keep coming at twice the rate cost a group no turns, and the rate few", async () => {
-  const s = await startPulling({ rate: "10/s" });
+/** One worker at `10/s`, while 20 messages a second come with no group. A group joins in the fifth second. */
+async function underInflow(starts, options) {
+  const s = await startPulling({ rate: "10/s" }, options);
   slowDown(s, 5);
   const feed = async () => {
     const posts = [];
@@ -48,9 +49,17 @@ test("messages with no group that keep coming at twice the rate cost a group no 
     }
     await Promise.all(posts);
   };
-  const [worked] = await Promise.all([s.work(140), feed(), s.advance("60s")]);
+  const [worked] = await Promise.all([s.work(starts), feed(), s.advance("60s")]);
   expect(calmStarts(worked)).toHaveLength(5);
   expect(Math.max(...calmStarts(worked))).toBeLessThan(9000);
-  expect(Math.max(...startsOf(worked))).toBeLessThan(15_500);
   expect(busiest(startsOf(worked), 1000)).toBeLessThanOrEqual(11);
+  return Math.max(...startsOf(worked));
+}
+
+test("messages with no group that keep coming at twice the rate cost a group no turns, and the rate few", async () => {
+  expect(await underInflow(140)).toBeLessThan(15_500);
+});
+
+test("at millisecond precision, lining them up waits for no pointer that has come early", async () => {
+  expect(await underInflow(100, { topic: { precision: "millisecond" } })).toBeLessThan(15_000);
 });
