@@ -34,7 +34,10 @@ export function checkExact(story: Story): void {
 }
 
 function holdsAt(story: Story, plan: Plan, attempt: Attempt): boolean {
-  return plan.until === Infinity || attempt.startMs <= writeAt(story, plan.until).answeredMs;
+  if (plan.until === Infinity) return true;
+  const { sentMs, answeredMs, status } = writeAt(story, plan.until);
+  // A write that made a new record found none, so the old one had nothing left to start.
+  return attempt.startMs <= (status === 201 ? sentMs : answeredMs);
 }
 
 function saysRunning({ view, kind, status }: Write, { subscription }: Attempt): boolean {

@@ -47,6 +47,13 @@ function editedUntilMs(story: Story, plan: Plan): number {
   return untilMs ?? -Infinity;
 }
 
+/** A series that is made longer does not take up a removed subscription that had finished it. */
+function wasAddedWithout(story: Story, { timeline }: Plan, occurrence: number, name: string): boolean {
+  const adding = story.plans.find((each) => each.timeline === timeline && each.occurrences.length >= occurrence);
+  const view = adding && writeAt(story, adding.since).view;
+  return view !== undefined && view.subscriptions[name] === undefined;
+}
+
 export function isKeptDead({ history, id }: Story, name: string, firing: string | number): boolean {
   return [...history.deadFirings.values()].some(
     ({ of, subscriptions: { [name]: dead } }) => of === id && (dead?.reminder ?? dead?.occurrence) === firing,
@@ -74,7 +81,7 @@ export function checkOwed(story: Story, plan: Plan, name: string, final: View | 
     (each) => each.subscription === name && each.outcome === "done" && story.planOf.get(each)?.run === plan.run,
   );
   const placed = writeAt(story, plan.timeline);
-  const wasPromised = placed.view?.subscriptions[name]?.state === "scheduled";
+  const isScheduled = placed.view?.subscriptions[name]?.state === "scheduled";
   // A new subscription does not join a firing that another has started.
   const wasMovedUnderWay = Object.values(placed.view?.subscriptions ?? {}).some(
     ({ attempts, reminder }) => attempts > 0 && reminder === undefined,
@@ -86,6 +93,7 @@ export function checkOwed(story: Story, plan: Plan, name: string, final: View | 
     if (made.some((each) => each.occurrence === occurrence && each.reminder === undefined)) continue;
     if (occurrence && isKeptDead(story, name, occurrence)) continue;
     const dueAtMs = occurrence ? (plan.occurrences[occurrence - 1] as number) : plan.dueAtMs;
+    const wasPromised = isScheduled && !(occurrence && wasAddedWithout(story, plan, occurrence, name));
     const couldJoin = dueAtMs > placed.answeredMs + terms.skewMs && !(wasMovedUnderWay && (occurrence ?? 1) === 1);
     const isAfterReturn = dueAtMs > backFromMs && (wasPromised || couldJoin);
     // A series goes on once its subscription is back, so only a death of this very occurrence accounts for it.

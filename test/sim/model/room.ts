@@ -1,6 +1,6 @@
 import type { Attempt, History } from "./history.ts";
 import { concurrencyOf, intervalMs, limitsDuring } from "./limits.ts";
-import { succeeded } from "./plans.ts";
+import { type Plan, succeeded } from "./plans.ts";
 import { retryTermsOf, type Story, writeAt } from "./story.ts";
 import { PAUSE_TAKES_MS } from "./within-limits.ts";
 
@@ -96,9 +96,10 @@ function headKept(story: Story, subscription: string, isStrict: boolean): Span[]
     const isLeftAlone = story.bulks.length === 0 && story.writes.every(({ answeredMs }) => answeredMs < startMs);
     const mayBeGivenUp = !plan || plan.fields.expiresAt || attempt.reminder || attempt.occurrence;
     if (nextMs === undefined && isLeftAlone && !mayBeGivenUp) return [startMs, freedMs];
-    const ended = story.plans.find(
-      (each) => plan && each.since > plan.since && (each.isCancelled || each.timeline !== plan.timeline),
-    );
+    // A cancel that a PUT undoes while the attempt is still running never frees the head.
+    const isUndone = ({ until }: Plan) => (story.writes[until]?.sentMs ?? Infinity) < freedMs;
+    const endsIt = (each: Plan) => each.timeline !== plan?.timeline || (each.isCancelled && !isUndone(each));
+    const ended = story.plans.find((each) => plan && each.since > plan.since && endsIt(each));
     const retryMs = freedMs + (attempt.delayMs ?? retryTermsOf(story, subscription).maxBackoffMs);
     const endedMs = ended ? writeAt(story, ended.since).answeredMs : Infinity;
     return [startMs, Math.max(freedMs, Math.min(retryMs, nextMs ?? Infinity, endedMs))];

@@ -59,7 +59,9 @@ function checkConcurrency(history: History, attempts: Attempt[], report: Report)
 function placedFromMs({ terms }: History, attempts: Attempt[], attempt: Attempt): number {
   const { onTimeMs = Infinity, subscriptions } = terms;
   const longestWayMs = subscriptions[attempt.subscription]?.hasOutage ? Infinity : onTimeMs;
-  const earlier = attempts[attempts.indexOf(attempt) - MOST_PLACES];
+  // In an ordered group a message keeps its place through its retries, so those count once.
+  const others = new Set<string>();
+  const earlier = attempts.slice(0, attempts.indexOf(attempt)).findLast(({ id }) => others.add(id).size >= MOST_PLACES);
   return Math.max(attempt.dueAtMs - terms.skewMs, earlier?.startMs ?? -Infinity, attempt.startMs - longestWayMs);
 }
 
