@@ -83,10 +83,39 @@ test("a PUT with skip that adds nothing skips no reminder that was waiting", asy
 
 test.each([
   ["moves two that tie", "20d", "5h", ["13:00 a again", "13:00 b"]],
-  ["puts the retrying one after the next", "28770m", "20m", ["08:30 b", "09:00 a"]],
-])("a change of zone that %s loses neither reminder", async (_, before, delay, starts) => {
+  ["puts the retrying one after the next", "28755m", "20m", ["08:30 a again", "09:00 b"]],
+  ["splits a tie", "480h", "5h", ["13:00 a again", "13:00 b"]],
+])("a change of zone that %s fires each reminder once", async (_, before, delay, starts) => {
   const { rig, topic, playOut } = await retrying(reminded({ a: "20d", b: before }), delay);
   await rig.advance("10m");
   await topic.change("m", { timezone: "America/New_York" });
   expect(await playOut()).toEqual({ starts, dead: 0 });
+});
+
+test("a reminder that has fired does not come again when a new zone puts it after the next", async () => {
+  const { rig, topic, playOut } = await retrying(reminded({ a: "20d", b: "28770m" }), "1m");
+  await rig.advance("10m");
+  const workers = topic.subscription("s");
+  await workers.ack((await workers.receive())[0].receipt);
+  await topic.change("m", { timezone: "America/New_York" });
+  expect(await playOut()).toEqual({ starts: ["08:30 b"], dead: 0 });
+});
+
+test.each([
+  ["one behind a tie", { a: "20d", b: "20d" }, { a: "20d", b: "20d", past: "28795m" }, ["10:00 b"]],
+  ["one that ties", { a: "20d", c: "20d" }, { a: "20d", b: "20d", c: "20d" }, ["10:00 c"]],
+  ["one that it moves into the past", { a: "20d", b: "475h" }, { a: "20d", b: "28795m" }, []],
+])("an edit skips %s, and keeps what was owed", async (_, first, second, owed) => {
+  const { rig, topic, playOut } = await retrying(reminded(first), "2h");
+  await rig.advance("10m");
+  await topic.put("m", { ...reminded(second), ifPast: "skip" });
+  expect(await playOut()).toEqual({ starts: ["10:00 a again", ...owed], dead: 0 });
+});
+
+test("one edit's skip does not cover a past reminder that the next edit adds", async () => {
+  const { rig, topic, playOut } = await retrying(reminded({ a: "20d" }), "2h");
+  await rig.advance("10m");
+  await topic.put("m", { ...reminded({ a: "20d", x: "28795m" }), ifPast: "skip" });
+  await topic.put("m", reminded({ a: "20d", x: "28795m", y: "28792m" }));
+  expect(await playOut()).toEqual({ starts: ["08:30 y"], dead: 1 });
 });

@@ -5,7 +5,7 @@ import { findSubscription } from "../../config/config.ts";
 import { shift } from "../../time/calendar.ts";
 import { parseDuration } from "../../time/duration.ts";
 import { arm, cut, type Draft, note, postpone } from "../record/draft.ts";
-import { messageDueAtMsOf, nextFiring, nextOwedFiring, presentDueAtMs } from "../record/firings.ts";
+import { messageDueAtMsOf, nextOwedFiring, presentDueAtMs } from "../record/firings.ts";
 import {
   type Death,
   type Delivery,
@@ -153,9 +153,9 @@ export function dieIfNowOvertaken(draft: Draft, delivery: Delivery): void {
 /** Whether an attempt at `atMs` would hold up the following firing. Reminders that tie do not overtake each other. */
 export function isOvertaken(draft: Draft, delivery: Delivery, atMs: number): boolean {
   const { schedule } = draft.message;
-  const ownMs = presentDueAtMs(schedule, delivery.firing);
+  const ownMs = [delivery.firing.dueAtMs, presentDueAtMs(schedule, delivery.firing)];
   let next = followingFiring(draft, delivery);
-  while (next?.reminder !== undefined && next.dueAtMs === ownMs) next = nextFiring(schedule, next);
+  while (next?.reminder !== undefined && ownMs.includes(next.dueAtMs)) next = nextOwedFiring(schedule, delivery, next);
   return next !== undefined && next.dueAtMs <= atMs;
 }
 

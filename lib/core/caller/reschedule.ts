@@ -7,7 +7,6 @@ import {
   isWithdrawn,
   isWithinSeries,
   nextFiring,
-  nextOwedFiring,
   remindersBefore,
   spreadOffsetMs,
 } from "../record/firings.ts";
@@ -19,6 +18,7 @@ import {
   type Schedule,
   unfinishedDeliveries,
 } from "../record/record.ts";
+import { isSameReminder, keepWhatFollows } from "./what-follows.ts";
 
 // What a new schedule, already on the draft, does to one delivery.
 
@@ -36,11 +36,12 @@ export interface Move {
 
 /** The times have changed. */
 export function moveDelivery(draft: Draft, delivery: Delivery, { skipPast, isSameMessage }: Move): void {
+  delivery.reminderOrder = undefined;
+  delivery.skipsBeforeMs = undefined;
   const firing = (isSameMessage && carriedOver(draft, delivery)) || firstFiringOf(draft, delivery, skipPast);
   const kept = firing && isUnderWay(delivery) && continuation(draft, delivery, firing, isSameMessage);
   if (kept) {
     delivery.firing = kept;
-    delivery.skipsBeforeMs = undefined;
     postpone(delivery, kept.dueAtMs);
     return;
   }
@@ -54,38 +55,20 @@ export function keepPlace(draft: Draft, delivery: Delivery, old: Schedule, skipP
   const { schedule } = draft.message;
   const { repeat } = schedule;
   const { occurrence, reminder } = delivery.firing;
-  const isReplaced = !isSameReminder(old, schedule, reminder) && isWithdrawn(schedule, delivery.firing);
+  const before = { ...delivery };
   if (isFinished(delivery.state)) {
     takeUp(draft, delivery, old, skipPast);
   } else if (delivery.attempts === 0 && hasNewReminders(old, schedule)) {
     const firing = firstUnmade(draft, delivery, old, skipPast);
     if (firing && !isSameFiring(firing, delivery.firing)) arm(draft, delivery, firing);
-  } else if (!draft.message.of && (isReplaced || hasFallenBehind(old, schedule, delivery))) {
+  } else if (!draft.message.of && !isSameReminder(old, schedule, reminder) && isWithdrawn(schedule, delivery.firing)) {
     moveDelivery(draft, delivery, { skipPast, isSameMessage: !delivery.lease });
   } else if (delivery.attempts === 0 && repeat && occurrence && !isWithinSeries(repeat, occurrence)) {
     delivery.state = "expired";
     note(draft, "expired", delivery, "the series has ended");
-  } else {
-    if (skipPast) skipAdded(draft, delivery, old);
-    dieIfNowOvertaken(draft, delivery);
   }
-}
-
-/** Of the past firings that follow the current one, only those that the old schedule had stay owed. */
-function skipAdded(draft: Draft, delivery: Delivery, old: Schedule): void {
-  const next = followingFiring(draft, delivery);
-  const owed = nextOwedFiring(old, delivery);
-  const isOwed = owed && owed.reminder === next?.reminder && owed.occurrence?.number === next?.occurrence?.number;
-  const beforeMs = Math.min(draft.nowMs, owed?.dueAtMs ?? Infinity);
-  if (next && !isOwed && next.dueAtMs < beforeMs) delivery.skipsBeforeMs = beforeMs;
-}
-
-/** A change of zone can put the current reminder after one that was still to follow it. */
-function hasFallenBehind(old: Schedule, next: Schedule, { firing }: Delivery): boolean {
-  if (firing.reminder === undefined || old.timezone === next.timezone) return false;
-  const passed = remindersBefore(old, firing) ?? [];
-  const isStillToCome = (name: string) => !passed.includes(name) && old.reminders?.some((each) => each.name === name);
-  return remindersBefore(next, firing)?.some(isStillToCome) ?? false;
+  keepWhatFollows(draft, delivery, { old, before, skipPast });
+  if (!isFinished(before.state)) dieIfNowOvertaken(draft, delivery);
 }
 
 /** A series keeps its place when its spread changes. An occurrence that was started, or fired early, keeps its time. */
@@ -175,11 +158,6 @@ function continuation(draft: Draft, delivery: Delivery, next: Firing, isSameMess
 
 function isSameFiring(a: Firing, b: Firing): boolean {
   return a.dueAtMs === b.dueAtMs && a.reminder === b.reminder && a.occurrence?.number === b.occurrence?.number;
-}
-
-function isSameReminder(old: Schedule, next: Schedule, name: string | undefined): boolean {
-  const spelled = ({ reminders }: Schedule) => JSON.stringify(reminders?.find((each) => each.name === name));
-  return spelled(old) === spelled(next);
 }
 
 function hasNewReminders(old: Schedule, next: Schedule): boolean {

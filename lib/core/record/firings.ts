@@ -59,11 +59,18 @@ export function nextFiring(schedule: Schedule, after: Firing): Firing | undefine
   return reminderFirings(schedule).find((firing) => inOrder(firing, previous) > 0) ?? { dueAtMs: dueAtMsOf(schedule) };
 }
 
-/** The next firing that this delivery is to make. */
-export function nextOwedFiring(schedule: Schedule, { firing, skipsBeforeMs = 0 }: Delivery): Firing | undefined {
-  let next = nextFiring(schedule, firing);
-  while (next && next.dueAtMs < skipsBeforeMs) next = nextFiring(schedule, latestBy(schedule, next, skipsBeforeMs - 1));
-  return next;
+/** The firing that a delivery makes after its current one, or after a later one of its own. */
+export function nextOwedFiring(schedule: Schedule, delivery: Delivery, after = delivery.firing): Firing | undefined {
+  const { reminderOrder, skipsBeforeMs = 0 } = delivery;
+  if (after.reminder !== undefined && reminderOrder?.includes(after.reminder)) {
+    const reminders = reminderFirings(schedule);
+    const names = reminderOrder.slice(reminderOrder.indexOf(after.reminder) + 1);
+    const [next] = names.flatMap((name) => reminders.filter(({ reminder }) => reminder === name));
+    return next ?? { dueAtMs: dueAtMsOf(schedule) };
+  }
+  const next = nextFiring(schedule, after);
+  if (!next?.occurrence || next.dueAtMs >= skipsBeforeMs) return next;
+  return nextFiring(schedule, latestBy(schedule, next, skipsBeforeMs - 1));
 }
 
 /** A reminder is placed by its name, since a change of the zone or its rules may have moved it since it was stored. */

@@ -122,7 +122,9 @@ export interface Delivery {
   hurried?: true;
   /** The series ended after this occurrence, which therefore is not made again if the series is taken up. */
   spent?: true;
-  /** An edit added firings after this one that were past already, and asked to skip them. They are due before this. */
+  /** The reminders that it makes, in order. Set only where an edit has left that unlike the schedule's own order. */
+  reminderOrder?: string[];
+  /** An edit added occurrences after this one that were past already, and asked to skip them. They are due before this. */
   skipsBeforeMs?: number;
   /** The reminders that have fired. */
   reminded?: string[];
