@@ -14,20 +14,26 @@ export function checkOnce(story: Story): void {
     if (mayBeRedrivenFiring(story, attempt)) continue;
     const firing = `${plan.timeline} ${firingName(attempt)}`;
     const before = lastOfFiring.get(firing);
-    if (before && before.key !== attempt.key && !mayBeForgotten(story.history, before, attempt)) {
+    if (before && before.key !== attempt.key && !mayBeForgotten(story, before, attempt)) {
       story.report("repeated", `${describe(attempt)} has another idempotency key than the attempt before`);
     }
     lastOfFiring.set(firing, attempt);
   }
 }
 
-/** What a dropped subscription had not finished is let go, so if it comes back it starts afresh. */
-function mayBeForgotten({ releases }: History, before: Attempt, { subscription, startMs }: Attempt): boolean {
+/**
+ * What a dropped subscription had not finished is let go, so if it comes back it starts afresh. So does one that was
+ * away when a PUT undid a cancel.
+ */
+function mayBeForgotten(story: Story, before: Attempt, { subscription, startMs }: Attempt): boolean {
   const isLastFiring = before.reminder === undefined && before.occurrence === undefined;
   if (isLastFiring && before.outcome === "done" && !before.isInDoubt) return false;
-  return releases.some(
-    ({ dropped, fromMs, untilMs }) => dropped.includes(subscription) && fromMs < startMs && untilMs > before.startMs,
-  );
+  const revivals = story.plans.flatMap(({ isCancelled, until }) => (isCancelled && story.writes[until]) || []);
+  return story.history.releases.some(({ subscriptions, dropped, fromMs, untilMs }) => {
+    if (subscriptions[subscription] || fromMs >= startMs || untilMs <= before.startMs) return false;
+    const wasRevived = revivals.some(({ sentMs, answeredMs }) => answeredMs > fromMs && sentMs < untilMs);
+    return dropped.includes(subscription) || wasRevived;
+  });
 }
 
 /** Checks that span ids. */
