@@ -98,7 +98,8 @@ test("a reminder that has fired does not come again when a new zone puts it afte
   const workers = topic.subscription("s");
   await workers.ack((await workers.receive())[0].receipt);
   await topic.change("m", { timezone: "America/New_York" });
-  expect(await playOut()).toEqual({ starts: ["08:30 b"], dead: 0 });
+  await topic.change("m", reminded({ a: "20d", b: "478h" }));
+  expect(await playOut()).toEqual({ starts: ["10:00 b"], dead: 0 });
 });
 
 test.each([
@@ -118,4 +119,40 @@ test("one edit's skip does not cover a past reminder that the next edit adds", a
   await topic.put("m", { ...reminded({ a: "20d", x: "28795m" }), ifPast: "skip" });
   await topic.put("m", reminded({ a: "20d", x: "28795m", y: "28792m" }));
   expect(await playOut()).toEqual({ starts: ["08:30 y"], dead: 1 });
+});
+
+test("an owed reminder is not skipped for being spelled another way", async () => {
+  const { rig, topic, playOut } = await retrying(reminded({ a: "20d", b: "480h" }), "2h");
+  await rig.advance("10m");
+  await topic.put("m", { ...reminded({ a: "20d", b: "20d" }), ifPast: "skip" });
+  expect(await playOut()).toEqual({ starts: ["10:00 a again", "10:00 b"], dead: 0 });
+});
+
+test("a retrying reminder that was put off fires at its new time, after one that is then added before it", async () => {
+  const { topic, playOut } = await retrying(reminded({ a: "20d" }), "5h");
+  await topic.change("m", reminded({ a: "478h" }));
+  await topic.change("m", reminded({ a: "478h", b: "479h" }));
+  expect(await playOut()).toEqual({ starts: ["09:00 b", "10:00 a"], dead: 0 });
+});
+
+test("one edit's skip does not cover past occurrences that the next edit adds", async () => {
+  const all = (count) => ({ at: now, repeat: { every: "1h", count, missed: "all" } });
+  const { rig, topic, playOut } = await retrying(all(1), "5h");
+  await rig.advance("190m");
+  await topic.put("m", { ...all(2), ifPast: "skip" });
+  await topic.put("m", all(5));
+  expect(await playOut()).toEqual({ starts: ["11:30 3", "11:30 4", "12:00 5"], dead: 1 });
+});
+
+test.each([
+  ["occurrences", hourly(1), hourly(3)],
+  ["a reminder", reminded({ a: "20d" }), reminded({ a: "20d", past: "479h" })],
+])("a PUT that skips %s changes nothing when it is sent again", async (_, first, second) => {
+  const { rig, topic } = await retrying(first, "5h");
+  await rig.advance("130m");
+  const { version } = await topic.put("m", { ...second, ifPast: "skip" });
+  await rig.advance("5h");
+  const workers = topic.subscription("s");
+  await workers.ack((await workers.receive())[0].receipt);
+  expect(await topic.put("m", { ...second, ifPast: "skip" })).toMatchObject({ version });
 });

@@ -7,7 +7,6 @@ import {
   isWithdrawn,
   isWithinSeries,
   nextFiring,
-  remindersBefore,
   spreadOffsetMs,
 } from "../record/firings.ts";
 import {
@@ -18,7 +17,7 @@ import {
   type Schedule,
   unfinishedDeliveries,
 } from "../record/record.ts";
-import { isSameReminder, keepWhatFollows } from "./what-follows.ts";
+import { hasNewReminders, isSameReminder, keepWhatFollows, remindersOwed } from "./what-follows.ts";
 
 // What a new schedule, already on the draft, does to one delivery.
 
@@ -127,9 +126,9 @@ function madeUntilMs({ schedule, history }: MessageRecord, delivery: Delivery, n
 /** Under the same due time, a reminder that has fired is not made again, even if a zone now puts it a little later. */
 function firstUnmade(draft: Draft, delivery: Delivery, old: Schedule, skipPast: boolean): Firing | undefined {
   const { schedule } = draft.message;
-  const passed = remindersBefore(old, delivery.firing) ?? [];
+  const owed = remindersOwed(old, delivery);
   const isMade = (name: string) =>
-    passed.includes(name) && delivery.reminded?.includes(name) && isSameReminder(old, schedule, name);
+    !owed.includes(name) && delivery.reminded?.includes(name) && isSameReminder(old, schedule, name);
   let firing = firstFiringOf(draft, delivery, skipPast);
   while (firing?.reminder !== undefined && isMade(firing.reminder)) firing = nextFiring(schedule, firing);
   return firing;
@@ -158,11 +157,6 @@ function continuation(draft: Draft, delivery: Delivery, next: Firing, isSameMess
 
 function isSameFiring(a: Firing, b: Firing): boolean {
   return a.dueAtMs === b.dueAtMs && a.reminder === b.reminder && a.occurrence?.number === b.occurrence?.number;
-}
-
-function hasNewReminders(old: Schedule, next: Schedule): boolean {
-  if (!old.reminders && !next.reminders) return false;
-  return JSON.stringify([old.reminders, old.timezone]) !== JSON.stringify([next.reminders, next.timezone]);
 }
 
 function dueFiring({ message }: Draft): Firing {
