@@ -46,8 +46,10 @@ test(`after ${KILLS} kills under load every message is accounted for, every repe
     expect(killed.get(before.pid)).not.toMatch(new RegExp(`delivered +orders/main ${before.id} `));
     expect(again.attempt).toBeGreaterThan(before.attempt);
   }
-  const { json: stats } = await last.call("GET", "orders/stats");
-  expect([stats.pending.count, stats.dead.count]).toEqual([0, 0]);
+  const stats = async () => (await last.call("GET", "orders/stats")).json;
+  // One that was cancelled during a killed attempt reads as cancelled at once, but is counted until its lease ends.
+  await expect.poll(async () => (await stats()).pending.count, { timeout: 120_000 }).toBe(0);
+  expect((await stats()).dead.count).toBe(0);
   expect(repeats.length, "No kill met a running attempt, so this run shows little.").toBeGreaterThan(0);
   console.log(`${KILLS} kills: ${ledger.acknowledged().length} acknowledged, 0 lost, ${repeats.length} repeats`);
 
