@@ -153,8 +153,9 @@ export function dieIfNowOvertaken(draft: Draft, delivery: Delivery): void {
 /** Whether an attempt at `atMs` would hold up the following firing. Reminders that tie do not overtake each other. */
 export function isOvertaken(draft: Draft, delivery: Delivery, atMs: number): boolean {
   const { schedule } = draft.message;
-  const ownMs = [delivery.firing.dueAtMs, presentDueAtMs(schedule, delivery.firing)];
   let next = followingFiring(draft, delivery);
+  if (!next) return false;
+  const ownMs = [delivery.firing.dueAtMs, presentDueAtMs(schedule, delivery.firing)];
   while (next?.reminder !== undefined && ownMs.includes(next.dueAtMs)) next = nextOwedFiring(schedule, delivery, next);
   return next !== undefined && next.dueAtMs <= atMs;
 }

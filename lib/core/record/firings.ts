@@ -37,9 +37,7 @@ export function firstFiring(schedule: Schedule, { nowMs, skipPast, reminded }: A
   if (schedule.repeat) {
     const first = occurrenceFiring(schedule, schedule.repeat, firstOccurrence(seriesOf(schedule, schedule.repeat)));
     if (!first || first.dueAtMs >= nowMs) return first;
-    return skipPast
-      ? nextFiring(schedule, latestBy(schedule, first, nowMs - 1))
-      : afterDowntime(schedule, first, nowMs);
+    return skipPast ? skipUntil(schedule, first, nowMs) : afterDowntime(schedule, first, nowMs);
   }
   const due = { dueAtMs: dueAtMsOf(schedule) };
   if (due.dueAtMs <= nowMs) return skipPast && due.dueAtMs < nowMs ? undefined : due;
@@ -70,7 +68,12 @@ export function nextOwedFiring(schedule: Schedule, delivery: Delivery, after = d
   }
   const next = nextFiring(schedule, after);
   if (!next?.occurrence || next.dueAtMs >= skipsBeforeMs) return next;
-  return nextFiring(schedule, latestBy(schedule, next, skipsBeforeMs - 1));
+  return skipUntil(schedule, next, skipsBeforeMs);
+}
+
+/** The first occurrence that is due at `atMs` or later. `from` is one that is due before. */
+function skipUntil(schedule: Schedule, from: Firing, atMs: number): Firing | undefined {
+  return nextFiring(schedule, latestBy(schedule, from, atMs - 1));
 }
 
 /** A reminder is placed by its name, since a change of the zone or its rules may have moved it since it was stored. */

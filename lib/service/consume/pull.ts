@@ -53,10 +53,11 @@ export async function receive(
 ): Promise<RawLeased[]> {
   const deadlineMs = topic.ports.clock.nowMs() + receiving.waitMs;
   const max = Math.min(receiving.max, Math.max(receiving.min, mostAtOnce(subscription.rate)));
+  const limited = { ...receiving, max };
   for (let lateRounds = 0; ; ) {
     // Nothing is claimed while the batch fills up, so that no lease runs down, and a cancel until then is a 200.
-    const gathered = await gather(topic, subscription, { ...receiving, max }, deadlineMs);
-    const claimed = await lease(topic, subscription, gathered, { ...receiving, max });
+    const gathered = await gather(topic, subscription, limited, deadlineMs);
+    const claimed = await lease(topic, subscription, gathered, limited);
     if (topic.ports.clock.nowMs() >= deadlineMs) lateRounds++;
     const isOver = receiving.signal?.aborted || lateRounds > MAX_LATE_ROUNDS;
     if (claimed.length > 0 || gathered.length === 0 || isOver) return claimed.map((each) => leasedOf(topic, each));
