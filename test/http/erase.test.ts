@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { intercept } from "../support/intercept.ts";
 import { failing, start, times } from "./harness.ts";
 
 const EMAIL = "ada@shop.example";
@@ -181,10 +182,9 @@ test.each(["id", "tag"])("an erase by %s that fails at any one write is finished
     await s.advance("61m");
     let writes = 0;
     for (const table of [s.table, s.ports.table("failures")]) {
-      for (const method of ["put", "putIf", "delete"]) {
-        const real = table[method].bind(table);
-        table[method] = (...args) => (++writes === failAt ? Promise.reject(new Error("down")) : real(...args));
-      }
+      intercept(table, ["put", "putIf", "delete"], (call) =>
+        ++writes === failAt ? Promise.reject(new Error("down")) : call(),
+      );
     }
     await (way === "id" ? erase(s, "m") : s.call("POST", "/erase", { tag: "customer-7" }));
     hasFailed = writes >= failAt;

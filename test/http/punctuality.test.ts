@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { slowDown } from "../support/intercept.ts";
 import { latenessMs, NOW, start, times } from "./harness.ts";
 
 const scattered = (count) => times(count, (n) => ({ at: Date.parse(NOW) + 1_800_000 + n * 37 }));
@@ -65,8 +66,7 @@ test.each([
 ])("%s, a claim that takes 40 ms makes an attempt this late", async (_, topic, lateMs) => {
   const s = await start({ topic });
   await s.post({ delay: "5250ms" });
-  const putIf = s.table.putIf.bind(s.table);
-  s.table.putIf = (row, expected) => s.ports.clock.sleep(40).then(() => putIf(row, expected));
+  slowDown(s.table, ["putIf"], s.ports.clock, 40);
   await s.advance("1m");
   expect(s.attempts.map(latenessMs)).toEqual([lateMs]);
 });

@@ -1,15 +1,12 @@
 import { expect, test } from "vitest";
 import { start, times } from "../http/harness.ts";
+import { intercept, TABLE_METHODS } from "../support/intercept.ts";
 
 // The simulator's backlogs are short, so it cannot tell a line that limps from one that has recovered. Here a longer
 // backlog meets one failure, of each kind of call in turn, and must still be done within a few sweeps.
 
 const MESSAGES = 60;
 const WITHIN_MS = 4 * 60_000;
-const METHODS = {
-  table: ["get", "getMany", "put", "putIf", "query", "advance", "delete", "deleteIf"],
-  queue: ["send"],
-};
 
 /** Such as "table.put rota entry". */
 function kindOf(port, method, [first]) {
@@ -22,18 +19,15 @@ function kindOf(port, method, [first]) {
 async function run(settings, groups, failure) {
   const s = await start({ subscriptions: { main: settings } });
   const counts = new Map();
-  for (const [port, target] of Object.entries({ table: s.table, queue: s.queue() })) {
-    for (const method of METHODS[port]) {
-      const call = target[method].bind(target);
-      target[method] = async (...args) => {
-        const kind = kindOf(port, method, args);
-        counts.set(kind, (counts.get(kind) ?? 0) + 1);
-        if (failure?.kind !== kind || failure.nth !== counts.get(kind)) return call(...args);
-        if (failure.takesEffect) await call(...args);
-        throw new Error("Timed out.");
-      };
-    }
-  }
+  const failOnce = (port) => async (call, method, args) => {
+    const kind = kindOf(port, method, args);
+    counts.set(kind, (counts.get(kind) ?? 0) + 1);
+    if (failure?.kind !== kind || failure.nth !== counts.get(kind)) return call();
+    if (failure.takesEffect) await call();
+    throw new Error("Timed out.");
+  };
+  intercept(s.table, TABLE_METHODS, failOnce("table"));
+  intercept(s.queue(), ["send"], failOnce("queue"));
   const messages = times(MESSAGES, (position) => ({ id: `m${position}`, group: groups[position % groups.length] }));
   // The second call repeats whatever the first was refused.
   for (let calls = 0; calls < 2; calls++) await s.call("POST", "/batch", { messages });

@@ -1,24 +1,11 @@
 import { expect, test } from "vitest";
+import { slowDown, TABLE_METHODS } from "../../support/intercept.ts";
 import { times } from "../harness.ts";
 import { startPulling } from "./pulling.ts";
 import { busiest, startsOf } from "./starts.ts";
 
 const calm = times(5, () => ({ group: "calm" }));
 const calmStarts = (worked) => startsOf(worked, ({ group }) => group === "calm");
-
-/** Each call to the table or the queue takes this long. */
-function slowDown(s, ms) {
-  const ports = [
-    [s.queue(), ["send", "receive", "remove"]],
-    [s.table, ["get", "getMany", "put", "putIf", "query", "advance", "delete", "deleteIf"]],
-  ];
-  for (const [port, methods] of ports) {
-    for (const method of methods) {
-      const call = port[method].bind(port);
-      port[method] = (...args) => s.ports.clock.sleep(ms).then(() => call(...args));
-    }
-  }
-}
 
 test.each([1, 4])("with %d pull workers, a backlog with no group does not make a group wait", async (workers) => {
   const s = await startPulling({ rate: "10/s" });
@@ -40,7 +27,8 @@ test("nor does it when the worker is never ahead of the rate", async () => {
 /** One worker at `10/s`, while 20 messages a second come with no group. A group joins in the fifth second. */
 async function underInflow(starts, options) {
   const s = await startPulling({ rate: "10/s" }, options);
-  slowDown(s, 5);
+  slowDown(s.queue(), ["send", "receive", "remove"], s.ports.clock, 5);
+  slowDown(s.table, TABLE_METHODS, s.ports.clock, 5);
   const feed = async () => {
     const posts = [];
     for (let count = 0; count < 300; count++) {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { slowDown } from "../../support/intercept.ts";
 import { latenessMs, start, times } from "../harness.ts";
 import { busiest, idsOf, startsOf } from "./starts.ts";
 
@@ -152,10 +153,7 @@ test.each([
 ])("attempts start under %s, and keep to it, while %s takes over a second", async (_, _slow, settings, methods) => {
   const s = await start({ subscriptions: { main: settings } });
   await s.postMany(times(20, () => ({ group: settings.perGroup && "a", delay: 1 })));
-  for (const method of methods) {
-    const write = s.table[method].bind(s.table);
-    s.table[method] = (...given) => s.ports.clock.sleep(1200).then(() => write(...given));
-  }
+  slowDown(s.table, methods, s.ports.clock, 1200);
   await s.advance("2m");
   expect(s.attempts).toHaveLength(20);
   expect(busiest(startsOf(s), 1000)).toBeLessThanOrEqual(11);
