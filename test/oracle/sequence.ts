@@ -65,7 +65,11 @@ export function runSequence(seed: number, tally: Tally, trace?: (line: string) =
     const decision = run(request as Command, request, clockMs);
     tally.edits += 1;
     if (decision.kind === "refused") {
-      if (mayRefuse(REFUSAL_STATUS[decision.refusal.code], referee?.message, request, clockMs)) return;
+      const isAllowed = () => mayRefuse(REFUSAL_STATUS[decision.refusal.code], referee?.message, request, clockMs);
+      if (isAllowed()) return;
+      // It was judged by what time had done to the message, which a refusal does not store.
+      for (const subscription of record ? names : []) run({ kind: "maintain", subscription }, undefined, clockMs);
+      if (isAllowed()) return;
       throw new Disagreement("answer", `a ${kind} was refused: ${decision.refusal.message}`);
     }
     if (kind === "create" || kind === "put") sent.push(fields);

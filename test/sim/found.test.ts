@@ -371,3 +371,18 @@ test("an excepted occurrence that has passed still counts after its exception is
   await rig.advance("10m");
   expect(rig.attempts.map(({ occurrence }) => occurrence)).toEqual([1, 3]);
 });
+
+test("an ordered group's first reminder, moved while it runs, blocks the group until its retry", async () => {
+  const subscriptions = { s: { handler: "./s.ts", perGroup: { ordered: true }, retry: { backoff: "1m" } } };
+  const put = (at) => topic.put("a", { at, group: "g", reminders: [{ name: "soon", before: "2h" }] });
+  async function s({ id, attempt, reminder }) {
+    if (id !== "a" || attempt > 1 || !reminder) return;
+    await put("2027-03-01T09:01:00Z");
+    throw new Error("No.");
+  }
+  const { rig, topic } = await start(subscriptions, { s });
+  await put("2027-03-01T09:00:00Z");
+  await topic.schedule({ id: "b", delay: "5s", group: "g" });
+  await rig.advance("10m");
+  expect(rig.attempts.map(({ id, attempt }) => `${id} ${attempt}`)).toEqual(["a 1", "a 2", "b 1"]);
+});

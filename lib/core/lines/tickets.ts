@@ -33,6 +33,9 @@ export function updateTickets(draft: Draft, mayIssue = true): void {
     // One that is replaced while it runs gets its ticket when the attempt ends, but goes by this write.
     const isReplaced = delivery.lease !== undefined && delivery.lease.serial !== delivery.serial;
     if (isReplaced && limits.ordered && draft.rank !== undefined) delivery.rank = rankDigits(draft.rank);
+    // A firing that is moved while it runs has started, and so keeps its place.
+    if (ticket && delivery.lease && delivery.serial === ticket.serial)
+      ticket.dueAtMs = orderTimeOf(draft.message, delivery);
     if (ticket && isValid(draft, delivery, ticket, limits)) continue;
     delivery.ticket = undefined;
     if (ticket && limits.ordered && delivery.state === "dead") delivery.rank = rankIn(ticket);

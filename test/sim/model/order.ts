@@ -45,9 +45,11 @@ function startsOf(story: Story): Start[] {
     const touched = writes.findLast(({ sentMs }) => sentMs <= attempt.startMs) as Write;
     const bulksMs = bulks.filter(({ sentMs }) => sentMs <= attempt.startMs).map(({ answeredMs }) => answeredMs);
     const settledMs = Math.max(touched.answeredMs, ...bulksMs, surelyInLineMs(story, attempt));
-    // A move keeps a retrying firing's attempts, but it has to reach the head again.
-    const chosenFromMs = Math.max(attempt.dueAtMs - terms.skewMs, placed.sentMs, headFromMs(story, attempt));
     const before = story.attempts.findLast(({ key, startMs }) => key === attempt.key && startMs < attempt.startMs);
+    // A move keeps a retrying firing's attempts, but it has to reach the head again. A running one stays there.
+    const isMovedRunning = before && placed.view?.subscriptions[attempt.subscription]?.state === "running";
+    const movedMs = isMovedRunning ? -Infinity : Math.max(attempt.dueAtMs - terms.skewMs, placed.sentMs);
+    const chosenFromMs = Math.max(movedMs, headFromMs(story, attempt));
     const previous = before && claimedFromMs(story.history, before) > settledMs ? before : undefined;
     return [{ attempt, story, plan, placed, touched, settledMs, chosenFromMs, previous }];
   });

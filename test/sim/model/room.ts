@@ -156,8 +156,9 @@ function headKept(story: Story, subscription: string, isStrict: boolean): Span[]
     const { startMs, key } = attempt;
     const freedMs = freedAtMs(attempt);
     const plan = story.planOf.get(attempt);
-    if (attempt.outcome === "done") return [startMs, freedMs];
     const nextMs = attempts.find((each) => each.key === key && each.startMs > startMs)?.startMs;
+    // A success that could not be recorded may end in a death too.
+    if (attempt.outcome === "done") return [startMs, (isStrict && nextMs) || freedMs];
     if (isStrict) return [startMs, nextMs ?? Infinity];
     const isLeftAlone = story.bulks.length === 0 && story.writes.every(({ answeredMs }) => answeredMs < startMs);
     const mayBeGivenUp = !plan || plan.fields.expiresAt || attempt.reminder || attempt.occurrence;
