@@ -30,7 +30,7 @@ export interface Lane {
 }
 
 /** An occurrence that is no later than this is on time. */
-const GRACE_MS = 2000;
+export const GRACE_MS = 2000;
 const SKIP_AFTER_MS = 60_000;
 /** The retention of every topic here is no longer than this. */
 export const RECENT_MS = 7 * 86_400_000;
@@ -53,8 +53,9 @@ export function hasBegun({ attempts, atMs, dueMs }: Firing, { offsetMs }: Schedu
   return (attempts > 0 || dueMs !== atMs + offsetMs) && dueMs <= nowMs + GRACE_MS;
 }
 
-export function isUnstarted({ open, closed }: Lane): boolean {
-  return (open[0] ?? named(closed))?.attempts === 0;
+/** A message that was skipped counts as cancelled. */
+export function isCancelledUnstarted({ open, closed, stopped }: Lane): boolean {
+  return (stopped === "cancelled" || !open[0]) && (open[0] ?? named(closed))?.attempts === 0;
 }
 
 /** A dead due firing follows a move. No reminder comes before it any more. */

@@ -21,7 +21,7 @@ export function apply(message: Message, edit: Edit): void {
   const [isPut, { at }] = [edit.kind === "put", edit.fields];
   const next = times.scheduleAfter(edit, old, current);
   // 2, 10
-  const isTakenBack = lanes.every((lane) => lane.stopped === "cancelled" && standing.isUnstarted(lane));
+  const isTakenBack = lanes.every(standing.isCancelledUnstarted);
   const givenMs = isTakenBack && !isSeries(old) ? undefined : old.givenMs;
   const isGiven = at !== undefined && (at === old.startMs || at === givenMs || next.request === old.request);
   const isCurrent = at === undefined || current.some(({ atMs, dueMs }) => at === atMs || at === dueMs);
@@ -111,7 +111,8 @@ function editSeries(lane: Lane, old: Schedule, next: Schedule, { nowMs, fields }
     const isOwed = !hasEnded && (!undone || (each.attempts > 0 && fields.ifPast !== "skip"));
     const isHad = isSame ? atMs <= until : times.hasOccurrence(next, atMs);
     const isKept = each === lane.running || (isOwed && isHad && hasCome);
-    return isKept ? [{ atMs, dueMs: isFixed(each) ? each.dueMs : atMs + offsetMs, isPast: each.atMs <= nowMs }] : [];
+    const isPast = each.atMs <= nowMs + standing.GRACE_MS;
+    return isKept ? [{ atMs, dueMs: isFixed(each) ? each.dueMs : atMs + offsetMs, isPast }] : [];
   });
   const kept = owed.filter((each) => each === owed.find(({ atMs }) => atMs === each.atMs));
   const lastMs = Math.max(lastMadeMs(lane, old, next, nowMs), ...kept.map((each) => (each.isPast ? each.atMs : 0)));

@@ -386,3 +386,16 @@ test("an ordered group's first reminder, moved while it runs, blocks the group u
   await rig.advance("10m");
   expect(rig.attempts.map(({ id, attempt }) => `${id} ${attempt}`)).toEqual(["a 1", "a 2", "b 1"]);
 });
+
+test("a PUT by a process whose clock is behind does not take a series back before its running occurrence", async () => {
+  const repeat = { every: "1d", count: 2 };
+  async function s({ occurrence }) {
+    const fields = { at: "2027-03-01T08:59:59.500Z", repeat };
+    if (occurrence === 1) await write(topicWithSlowClock(rig), { id: "a", command: { kind: "put", fields } });
+  }
+  const { rig, topic } = await start(undefined, { s });
+  await topic.put("a", { at: "2027-03-01T09:00:00Z", repeat });
+  await rig.advance("2d");
+  const times = rig.attempts.map(({ dueAt }) => dueAt.toISOString());
+  expect(times).toEqual(["2027-03-01T09:00:00.000Z", "2027-03-02T08:59:59.500Z"]);
+});

@@ -81,10 +81,11 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   // It goes on from now, but not before its place in the same times, nor before what it has made or keeps.
   const owedMs = isFinished(state) ? [] : overdueInBoth(draft, delivery, old).filter((ms) => !isKept || ms !== atMs);
   const placeMs = isKept && place.next ? Infinity : (ahead.firstMs ?? place.atMs);
+  const keptMs = isKept && place.atMs <= draft.nowMs + CLOCKS_AGREE_WITHIN_MS ? atMs : 0;
   const fromMs = Math.max(
     pastMs,
     isSame ? Math.min(placeMs, place.next?.fromMs ?? Infinity) : 0,
-    Math.max(lastMadeMs(draft, delivery, old), isKept && place.atMs <= draft.nowMs ? atMs : 0, ...owedMs) + 1,
+    Math.max(lastMadeMs(draft, delivery, old), keptMs, ...owedMs) + 1,
   );
   const shift = occurrenceFrom(schedule, atMs, place.number)?.occurrence.shift ?? 0;
   const current = { dueAtMs, occurrence: { number, atMs, shift, next: { owedMs, fromMs, skips: skips || undefined } } };
