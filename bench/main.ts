@@ -38,7 +38,7 @@ const command = new Command("npm run bench --")
   .option("--no-peers", "leave out BullMQ and pg-boss")
   .option("--burst <messages>", "how many are due at the simulated midnight", count, 1_000_000)
   .option("--seconds <number>", "for how long each system's lateness is sampled", count, 30)
-  .option("--beside <folder>", "another checkout, built, on which dev-speed and test-clock are run too")
+  .option("--beside <folder>", "another checkout, built, on which dev-speed, test-clock and synth are run too")
   .parse();
 
 const given = command.opts<Options & { json: boolean }>();

@@ -61,6 +61,7 @@ export const PARTS: { [Name in keyof Results]: (options: Options) => Promise<Res
     ...(await runJob("testClock", ROOT)),
     everyFiveMinutesForAYear: await hereAndBeside(options, (root) => runJob("cronYear", root)),
   }),
+  synth: (options) => hereAndBeside(options, (root) => runJob("synth", root)),
   relay: () => runJob("relay"),
   "simulated-swept": ({ quick }) =>
     eachOf(quick ? QUICK_FLOWS : FLOWS, async (flow) => runJob("swept", await stackWith(), flow)),

@@ -8,6 +8,7 @@ import type { Punctuality } from "./jobs/lateness.ts";
 import type { Midnight } from "./jobs/midnight.ts";
 import type { Rates } from "./jobs/rates.ts";
 import type { RelayResult } from "./jobs/relay.ts";
+import type { SynthCpuMs } from "./jobs/synth.ts";
 import type { TestClock } from "./jobs/test-clock.ts";
 import type { Weekend } from "./jobs/weekend.ts";
 import type { LifeUnits } from "./jobs/write-units.ts";
@@ -38,6 +39,7 @@ export interface Results extends GroupResults, RegionResults {
   "dev-lateness": DevLateness;
   "dev-speed": Compared<DevSpeed>;
   "test-clock": TestClock & { everyFiveMinutesForAYear: Compared<number> };
+  synth: Compared<SynthCpuMs>;
   relay: RelayResult;
   "simulated-swept": Record<string, Lateness>;
   "simulated-midnight": Record<string, Midnight>;

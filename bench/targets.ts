@@ -43,6 +43,7 @@ export function compareWithTargets(results: Partial<Results>): TargetResult[] {
     dev && ofDev(dev),
     results["dev-speed"] && ofDevSpeed(results["dev-speed"]),
     results["test-clock"] && ofTestClock(results["test-clock"]),
+    results.synth && ofSynth(results.synth),
     swept && ofSwept(swept),
     results.relay && ofRelay(results.relay),
     rates && ofRates(rates),
@@ -95,6 +96,11 @@ function ofTestClock(result: Results["test-clock"]): TargetResult[] {
     atMost("test clock, CPU with 100 paused groups / with none", day.besidePausedGroups / day.alone, 2),
     ...(year.beside ? [atLeast("test clock, speed of a 5-minute cron / beside", year.beside / year.here, 5)] : []),
   ];
+}
+
+function ofSynth({ here, beside }: Results["synth"]): TargetResult[] {
+  const addedMs = ({ oneTopic, empty }: typeof here) => oneTopic - empty;
+  return beside ? [atMost("synth, CPU that one topic adds / beside", addedMs(here) / addedMs(beside), 0.5)] : [];
 }
 
 function ofRates(rates: Results["rates"]): TargetResult[] {

@@ -1,32 +1,22 @@
-import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { TopicInput } from "../../lib/config/input.ts";
 import { type RunningDev, startDev } from "../dev.ts";
-import { sum } from "../meter/capacity.ts";
 import { reportingTo } from "../starts.ts";
 import { median, round } from "../statistics.ts";
 import { until } from "../system.ts";
+import { type Usage, usageOf } from "../usage.ts";
 import { HANDLER_PATH, payloadOf, range, TOPIC } from "../workload.ts";
 
 const ROUNDS = 5;
 const MESSAGES = 300;
 const BATCH = 1000;
 const IDLE_HANDLERS = 100;
-/** Of the times in /proc. */
-const TICK_MS = 10;
 
 /** Each is the median of its rounds. */
 export interface DevSpeed {
   cpuMsEach: Record<"single" | "ordered", number>;
   batchCpuMs: Record<"oneId" | "differentIds", number>;
   idleHandlers: Usage;
-}
-
-/** Of `dev` and all the processes under it. */
-interface Usage {
-  processes: number;
-  cpuMs: number;
-  residentMb: number;
 }
 
 /** The command of the checkout at `root`, over plain HTTP. It needs Linux, for /proc. */
@@ -90,20 +80,4 @@ async function cpuMsOfRound({ pid }: RunningDev, work: (round: number) => Promis
     spentMs.push(usageOf(pid).cpuMs - beforeMs);
   }
   return median(spentMs);
-}
-
-function usageOf(pid: number): Usage {
-  const read = (path: string) => readFileSync(`/proc/${pid}/${path}`, "utf8");
-  // The process's own user and system time, and then those of its children that have ended.
-  const ticks = read("stat").split(") ")[1]?.split(" ").slice(11, 15) ?? [];
-  const residentKb = Number(/VmRSS:\s+(\d+)/.exec(read("status"))?.[1] ?? 0);
-  const children = readdirSync(`/proc/${pid}/task`).flatMap(
-    (task) => read(`task/${task}/children`).match(/\d+/g) ?? [],
-  );
-  const all = [
-    { processes: 1, cpuMs: sum(ticks.map(Number)) * TICK_MS, residentMb: round(residentKb / 1024) },
-    ...children.map(Number).map(usageOf),
-  ];
-  const total = (name: keyof Usage) => sum(all.map((each) => each[name]));
-  return { processes: total("processes"), cpuMs: total("cpuMs"), residentMb: total("residentMb") };
 }

@@ -22,6 +22,7 @@ const JOBS = {
   regionLoss: async () => (await import("../jobs/regions/loss.ts")).regionLoss,
   relay: async () => (await import("../jobs/relay.ts")).relay,
   swept: async () => (await import("../jobs/swept.ts")).swept,
+  synth: async () => (await import("../jobs/synth.ts")).synth,
   rateUse: async () => (await import("../jobs/groups/rate-use.ts")).rateUse,
   testClock: async () => (await import("../jobs/test-clock.ts")).testClock,
   turns: async () => (await import("../jobs/groups/turns.ts")).turns,
