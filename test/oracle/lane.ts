@@ -53,6 +53,11 @@ export function hasBegun({ attempts, atMs, dueMs }: Firing, { offsetMs }: Schedu
   return (attempts > 0 || dueMs !== atMs + offsetMs) && dueMs <= nowMs + GRACE_MS;
 }
 
+/** By any clock. */
+export function isRetryDue({ attempts, dueMs }: Firing, nowMs: number): boolean {
+  return attempts > 0 && dueMs <= nowMs + GRACE_MS;
+}
+
 /** A message that was skipped counts as cancelled. */
 export function isCancelledUnstarted({ open, closed, stopped }: Lane): boolean {
   return (stopped === "cancelled" || !open[0]) && (open[0] ?? named(closed))?.attempts === 0;

@@ -31,7 +31,7 @@ export function apply(message: Message, edit: Edit): void {
   if (isKept) times.keepTimes(next, old, isGiven ? undefined : at);
   message.schedule = next;
   for (const lane of lanes) {
-    if (isPut ? isKept && edit.nowMs > next.expiresAt : lane.stopped === "cancelled") continue;
+    if (isPut ? isKept && edit.nowMs > next.expiresAt && !lane.running : lane.stopped === "cancelled") continue;
     const undone = isPut && lane.stopped !== "dead" ? lane.stopped : undefined; // 9
     const isCarried = isSeries(old) === isSeries(next) || convert(lane, old, next, edit.nowMs);
     const due = named([...lane.open, ...lane.closed]);
@@ -89,7 +89,7 @@ function editReminders(lane: Lane, old: Schedule | undefined, next: Schedule, ed
   const latestMs = isSkip || dueMs <= nowMs ? undefined : madePast.at(-1)?.atMs; // 5
   close(lane, (each) => madePast.includes(each) && each.atMs !== latestMs);
   if (isSkip && dueMs < nowMs && (isDueMoved || (isAdded && due !== lane.running))) close(lane, () => true);
-  const isUnderWay = first?.attempts && lane.open.includes(first) && (first === lane.running || first.dueMs <= nowMs);
+  const isUnderWay = lane.open.includes(first) && (first === lane.running || standing.isRetryDue(first, nowMs));
   if (isUnderWay && first === due) close(lane, (each) => each !== due);
   if (isUnderWay) lane.open = [...new Set([first, ...lane.open])]; // 1
 }
@@ -119,7 +119,7 @@ function editSeries(lane: Lane, old: Schedule, next: Schedule, { nowMs, fields }
   const placeMs = Math.min(first?.wentOnMs || Infinity, (kept[0] && first?.wentOnMs) || (back ?? first)?.atMs);
   const fromMs = Math.max(nowMs - offsetMs, lastMs + 1, isSame ? placeMs : 0);
   const wentOnMs = isSteady ? first.wentOnMs : fromMs;
-  const taken = [...(lane.made ?? []), ...kept.map(({ atMs }) => atMs)].filter((ms) => !times.isExcepted(next, ms));
+  const taken = [...(lane.made ?? []), ...kept.map(({ atMs }) => atMs)];
   const coming = times.occurrences(next, fromMs, count, taken).map((atMs) => ({ atMs, dueMs: atMs + offsetMs }));
   const room = Math.max(count - lane.closed.length, first && first === lane.running ? 1 : 0);
   lane.open = [...kept, ...coming].slice(0, room).map(({ atMs, dueMs }, position) => {

@@ -90,7 +90,8 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   const shift = occurrenceFrom(schedule, atMs, place.number)?.occurrence.shift ?? 0;
   const current = { dueAtMs, occurrence: { number, atMs, shift, next: { owedMs, fromMs, skips: skips || undefined } } };
   const stays = isUnderWay(delivery) || (isKept && !isExcepted);
-  const found = stays ? current : nextOccurrence(schedule, current, { closedMs: delivery.closedMs });
+  const made = { closedMs: delivery.closedMs, ...(isKept && { firing: current }) };
+  const found = stays ? current : nextOccurrence(schedule, current, made);
   if (!found && hasEnded) {
     // The exceptions that have counted may be gone from the new schedule.
     const isSameCount = isSameTimeline(old, schedule) && hasSameExceptions(old, schedule);

@@ -1,5 +1,5 @@
 import { dieIfNowOvertaken, keepApart } from "../attempt/outcome.ts";
-import { arm, close, type Draft, end, unlessEmpty } from "../record/draft.ts";
+import { arm, CLOCKS_AGREE_WITHIN_MS, close, type Draft, end, unlessEmpty } from "../record/draft.ts";
 import { dueAtMsOf, firstOfSeries, reminderFirings } from "../record/firings.ts";
 import { type Delivery, type Firing, isFinished, isUnderWay, type Schedule } from "../record/record.ts";
 import { beginSeries, type Edit, endSkipped, goOnWith, replanSeries } from "./replan-series.ts";
@@ -70,7 +70,8 @@ function replanReminders(draft: Draft, delivery: Delivery, { old, ifPast }: Part
   const wasOwed = (each: Planned) =>
     each === running || (!isFinished(state) && (!each.isMoved || (each.wasAtMs ?? Infinity) <= nowMs));
   const putInPast = openIn(plan, delivery).filter((each) => each.firing.dueAtMs <= nowMs && !wasOwed(each));
-  const latestMs = ifPast === "skip" || due.firing.dueAtMs <= nowMs ? undefined : putInPast.at(-1)?.firing.dueAtMs;
+  const isDue = due.firing.dueAtMs <= nowMs || (own === due && isRetryDue(draft, delivery, due));
+  const latestMs = ifPast === "skip" || isDue ? undefined : putInPast.at(-1)?.firing.dueAtMs;
   for (const { firing } of putInPast) if (firing.dueAtMs !== latestMs) close(draft, delivery, firing);
 
   const isSkipped = ifPast === "skip" && due.firing.dueAtMs < nowMs && (due.isMoved || !wasOwed(due));
@@ -89,12 +90,17 @@ function replanReminders(draft: Draft, delivery: Delivery, { old, ifPast }: Part
 function goToFirstOpen(draft: Draft, delivery: Delivery, open: Planned[], own: Planned | undefined): void {
   const { firing: current, serial, attempts, failures, setAside = [] } = delivery;
   const begun = own && attempts > 0 && open.includes(own) ? own : undefined;
-  const next = begun && (isUnderWay(delivery) || begun.firing.dueAtMs <= draft.nowMs) ? begun : (open[0] as Planned);
+  const next = begun && (isUnderWay(delivery) || isRetryDue(draft, delivery, begun)) ? begun : (open[0] as Planned);
   const aside = setAside.filter(({ reminder }) => open.some(({ firing }) => firing.reminder === reminder));
   if (begun && begun !== next) aside.push({ reminder: current.reminder, serial, attempts, failures });
   delivery.setAside = unlessEmpty(aside);
   if (next === own) goOnWith(delivery, next.firing);
   else arm(draft, delivery, next.firing);
+}
+
+/** The current firing has started, and is due by any clock. */
+function isRetryDue({ nowMs }: Draft, { attempts }: Delivery, { firing }: Planned): boolean {
+  return attempts > 0 && firing.dueAtMs <= nowMs + CLOCKS_AGREE_WITHIN_MS;
 }
 
 /** In order of time. The current occurrence of a series that ends its repeat becomes the due firing. */

@@ -97,7 +97,7 @@ export function exceptedIn(schedule: Schedule, fromMs: number, toMs: number): { 
 export function nextOccurrence(schedule: Schedule, after: Firing, made: Made = {}): OccurrenceFiring | undefined {
   const series = seriesOf(schedule);
   if (!series || !after.occurrence) return undefined;
-  const { number, shift, next } = after.occurrence;
+  const { number, atMs, shift, next } = after.occurrence;
   const [owedMs, ...later] = next?.owedMs ?? [];
   if (next && owedMs !== undefined) {
     const owed = occurrenceFrom(schedule, owedMs, number + 1);
@@ -111,11 +111,16 @@ export function nextOccurrence(schedule: Schedule, after: Firing, made: Made = {
     if (owed?.occurrence.atMs !== owedMs) return nextOccurrence(schedule, { ...after, occurrence }, made);
     return firingAt(schedule, occurrence);
   }
+  let [fromMs, fromNumber] = [next?.fromMs ?? atMs + 1, number + 1 + (next?.skips ?? 0)];
   let found = next
-    ? occurrenceFrom(schedule, next.fromMs, number + 1 + (next.skips ?? 0))
+    ? occurrenceFrom(schedule, fromMs, fromNumber)
     : firingAt(schedule, numbered(occurrenceAfter(series, inRule(after.occurrence)), shift));
-  while (found && timesOf(made).includes(found.occurrence.atMs)) {
-    found = occurrenceFrom(schedule, found.occurrence.atMs + 1, found.occurrence.number);
+  // One that was made has had its number, even if it is excepted by now.
+  for (const madeMs of timesOf(made).sort((a, b) => a - b)) {
+    if (madeMs < fromMs || madeMs > (found?.occurrence.atMs ?? Infinity)) continue;
+    fromNumber += exceptedIn(schedule, fromMs, madeMs).count;
+    fromMs = madeMs + 1;
+    found = occurrenceFrom(schedule, fromMs, fromNumber);
   }
   return found;
 }
@@ -160,7 +165,7 @@ function leap(schedule: Schedule, from: OccurrenceFiring, byMs: number, made: Ma
 }
 
 function timesOf({ closedMs = [], firing }: Made): number[] {
-  return firing?.occurrence ? [...closedMs, firing.occurrence.atMs] : closedMs;
+  return firing?.occurrence ? [...closedMs, firing.occurrence.atMs] : [...closedMs];
 }
 
 function inRule({ number, atMs, offsetMs, shift = 0 }: Place): Occurrence {
