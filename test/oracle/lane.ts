@@ -30,7 +30,7 @@ export interface Lane {
 }
 
 /** An occurrence that is no later than this is on time. */
-export const GRACE_MS = 2000;
+const GRACE_MS = 2000;
 const SKIP_AFTER_MS = 60_000;
 /** The retention of every topic here is no longer than this. */
 export const RECENT_MS = 7 * 86_400_000;
@@ -92,6 +92,11 @@ export function lastMadeMs(lane: Lane, old: Schedule, next: Schedule, nowMs: num
   return inNewZone(old, next, lastMs);
 }
 
+/** The same for the occurrences that an edit keeps, each with the time that it had. */
+export function lastKeptMs(kept: { atMs: number; wasMs: number }[], nowMs: number): number {
+  return Math.max(0, ...kept.filter(({ wasMs }) => wasMs <= nowMs + GRACE_MS).map(({ atMs }) => atMs));
+}
+
 export function beginSeries(lane: Lane, schedule: Schedule, { fields, nowMs }: Edit, madeMs: number): void {
   const { startMs, offsetMs, count = Infinity } = schedule;
   const times = occurrences(schedule, startMs, count);
@@ -123,6 +128,16 @@ export function setExceptedAside(lane: Lane, schedule: Schedule, areSame = false
   lane.excepted = [...earlier, ...lane.open.filter((each) => !goesOn(each) && isExcepted(schedule, each.atMs))];
   lane.closed = lane.closed.filter((each) => !earlier.includes(each));
   lane.open = lane.open.filter((each) => !lane.excepted?.includes(each));
+}
+
+/** What came before this by either spread has come. A longer spread brings no excepted occurrence back. */
+export function passedByMs(lane: Lane, old: Schedule, next: Schedule, nowMs: number, first?: Firing): number {
+  const endMs = Math.min(nowMs - old.offsetMs, (first ?? lane.closed.at(-1))?.atMs ?? 0);
+  const isRegained = (atMs: number) => atMs < endMs && isExcepted(old, atMs);
+  if (old.except && occurrences({ ...old, until: endMs }, nowMs - next.offsetMs, Infinity).some(isRegained)) {
+    lane.made = [...(lane.made ?? []), endMs - 1];
+  }
+  return nowMs - Math.min(next.offsetMs, old.offsetMs);
 }
 
 /** An excepted occurrence counts once its time has come, or a later one has. `back` is the first that has not. */

@@ -101,7 +101,7 @@ function editSeries(lane: Lane, old: Schedule, next: Schedule, { nowMs, fields }
   const hasEnded = !first || !lane.open[0] || undone === "expired";
   const isSame = !hasEnded && isSameRule(old, next) && old.startMs === next.startMs;
   const isSteady = isSame && !undone && `${old.except}` === `${next.except}`;
-  const pastMs = nowMs - Math.min(offsetMs, old.offsetMs);
+  const pastMs = standing.passedByMs(lane, old, next, nowMs, first);
   const isFixed = (each: Firing) => each === lane.running || standing.hasBegun(each, old, nowMs);
   const { back, counted } = standing.takeExceptedBack(lane, pastMs, !!first && isFixed(first), hasEnded);
   const owed = lane.open.flatMap((each) => {
@@ -111,11 +111,10 @@ function editSeries(lane: Lane, old: Schedule, next: Schedule, { nowMs, fields }
     const isOwed = !hasEnded && (!undone || (each.attempts > 0 && fields.ifPast !== "skip"));
     const isHad = isSame ? atMs <= until : times.hasOccurrence(next, atMs);
     const isKept = each === lane.running || (isOwed && isHad && hasCome);
-    const isPast = each.atMs <= nowMs + standing.GRACE_MS;
-    return isKept ? [{ atMs, dueMs: isFixed(each) ? each.dueMs : atMs + offsetMs, isPast }] : [];
+    return isKept ? [{ atMs, dueMs: isFixed(each) ? each.dueMs : atMs + offsetMs, wasMs: each.atMs }] : [];
   });
   const kept = owed.filter((each) => each === owed.find(({ atMs }) => atMs === each.atMs));
-  const lastMs = Math.max(lastMadeMs(lane, old, next, nowMs), ...kept.map((each) => (each.isPast ? each.atMs : 0)));
+  const lastMs = Math.max(lastMadeMs(lane, old, next, nowMs), standing.lastKeptMs(kept, nowMs));
   const placeMs = Math.min(first?.wentOnMs || Infinity, (kept[0] && first?.wentOnMs) || (back ?? first)?.atMs);
   const fromMs = Math.max(nowMs - offsetMs, lastMs + 1, isSame ? placeMs : 0);
   const wentOnMs = isSteady ? first.wentOnMs : fromMs;

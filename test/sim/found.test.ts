@@ -399,3 +399,41 @@ test("a PUT by a process whose clock is behind does not take a series back befor
   const times = rig.attempts.map(({ dueAt }) => dueAt.toISOString());
   expect(times).toEqual(["2027-03-01T09:00:00.000Z", "2027-03-02T08:59:59.500Z"]);
 });
+
+test("a retry that kept its place in an ordered group wastes no start once a deploy has ended the order", async () => {
+  const s = ({ attempt }) => {
+    if (attempt === 1) throw new Error("No.");
+  };
+  const under = (perGroup) => ({ s: { handler: "./s.ts", perGroup, retry: { backoff: "1m" } } });
+  const { rig, topic } = await start(under({ ordered: true }), { s });
+  await topic.schedule({ id: "a", group: "g" });
+  await rig.advance("5s");
+  await rig.redeploy({ topics: { t: { subscriptions: under({ rate: "1/d", concurrency: 2 }) } } }, { t: { s } });
+  await rig.advance("5m");
+  expect(rig.attempts.map(({ attempt }) => attempt)).toEqual([1, 2]);
+});
+
+test("an occurrence that was fired early, and is then excepted, counts once", async () => {
+  const { rig, topic } = await start();
+  await topic.put("a", { at: "2027-03-02T09:00:00Z", repeat: { every: "1d", count: 3 } });
+  await topic.fire("a");
+  await rig.advance("1m");
+  await topic.change("a", { at: "2027-03-01T09:00:00Z", repeat: { except: ["2027-03-02"] } });
+  await rig.advance("7d");
+  const made = rig.attempts.map(({ occurrence, dueAt }) => [occurrence, dueAt.toISOString().slice(5, 13)]);
+  expect(made).toEqual([
+    [1, "03-01T08"],
+    [2, "03-01T09"],
+    [3, "03-03T09"],
+  ]);
+});
+
+test("a longer spread gives no number back for an excepted occurrence that the series never counted", async () => {
+  const { rig, topic } = await start();
+  await topic.put("a", { at: "2027-03-01T12:00:00Z", repeat: { every: "1d", count: 2, except: ["2027-03-01"] } });
+  await topic.change("a", { at: "2027-03-01T07:59:59Z" });
+  await topic.change("a", { spread: "1h" });
+  await topic.change("a", { repeat: { except: [] } });
+  await rig.advance("7d");
+  expect(rig.attempts.map(({ occurrence }) => occurrence)).toEqual([1, 2]);
+});

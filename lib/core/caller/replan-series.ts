@@ -54,6 +54,7 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   const hasBegun = attempts > 0 || firing.dueAtMs !== place.atMs + spreadOffsetMs(old);
   const isFixed = isUnderWay(delivery) || (hasBegun && firing.dueAtMs <= draft.nowMs + CLOCKS_AGREE_WITHIN_MS);
   const dueAtMs = isFixed ? firing.dueAtMs : atMs + spreadOffsetMs(schedule);
+  keepExceptionsPassed(draft, delivery, old, place);
   if (staysOnCourse(draft, delivery, old, place)) {
     goOnWith(delivery, { dueAtMs, occurrence: place });
     return;
@@ -119,6 +120,13 @@ export function goOnWith(delivery: Delivery, firing: Firing): void {
 export function endSkipped(draft: Draft, delivery: Delivery): void {
   end(draft, delivery, "expired");
   note(draft, "expired", delivery, "already past, and skipped");
+}
+
+/** The series has left an excepted occurrence behind for good, even if a longer spread makes its time come again. */
+function keepExceptionsPassed({ message, nowMs }: Draft, delivery: Delivery, old: Schedule, place: Place): void {
+  const endMs = Math.min(nowMs - spreadOffsetMs(old), place.atMs);
+  if (exceptedIn(old, nowMs - spreadOffsetMs(message.schedule), endMs).count === 0) return;
+  delivery.closedMs = [...(delivery.closedMs ?? []), endMs - 1].sort((a, b) => a - b);
 }
 
 /** Whether the edit leaves a live series with the occurrences that it had, up to now and its current one. */

@@ -169,7 +169,7 @@ interface DeliveryFacts {
   firing: Firing;
   /** The names of the closed reminders. */
   closed?: string[] | undefined;
-  /** The times of the occurrences that an edit could make again: the last that was made, and those that were fired early. */
+  /** The times that an edit could make again: the last that the series has passed, and those that were fired early. */
   closedMs?: number[] | undefined;
   setAside?: SetAside[] | undefined;
   /** Tells this firing from every other of the message, and goes into its idempotency key. */

@@ -2,7 +2,7 @@ import { batched } from "../../base/batched.ts";
 import { SECOND_MS } from "../../base/limits.ts";
 import { wouldStart } from "../../core/decide.ts";
 import { isLimited, isRated, type Limits } from "../../core/lines/limits.ts";
-import { keyOf } from "../../core/lines/tickets.ts";
+import { isIdleHolder, keyOf } from "../../core/lines/tickets.ts";
 import { type Delivery, findDelivery } from "../../core/record/record.ts";
 import { type Candidate, type Choice, chooseNewcomers, type SeenLine } from "../lines/choose.ts";
 import { ruleContextOf, type Topic } from "../service.ts";
@@ -28,11 +28,14 @@ export function admitting(topic: Topic, subscription: string, onSeen?: (line: Li
     const { stored, limits } = due;
     const { message } = stored;
     if (due.choice || !isLimited(limits)) return due;
-    if (isRated(limits) && !wouldStart(message, subscription, ruleContextOf(topic))) return { kind: "pass-over", due };
+    const delivery = findDelivery(message, subscription) as Delivery;
+    // No start of a rate is spent on a claim that would fail. A place that it kept under another config is void.
+    const mayStart = (context = ruleContextOf(topic)) =>
+      !isIdleHolder(delivery, limits, context.nowMs) && wouldStart(message, subscription, context);
+    if (isRated(limits) && !mayStart()) return { kind: "pass-over", due };
     const { group } = message;
     const ask = byGroup.get(group) ?? batched(chooseIn({ subscription, group }));
     byGroup.set(group, ask);
-    const delivery = findDelivery(message, subscription) as Delivery;
     const choice = await ask({ key: keyOf(message, delivery), stored });
     if (typeof choice === "object") return { ...due, choice };
     // Another of its pointers has just spent the rate on it. A ticket would void that claim.
