@@ -1,4 +1,5 @@
 import pMap from "p-map";
+import { MINUTE_MS } from "../../base/limits.ts";
 import { shardOf } from "../../core/record/content.ts";
 import type { MessageRecord } from "../../core/record/record.ts";
 import type { Key, Row } from "../ports.ts";
@@ -17,10 +18,10 @@ const PAYLOAD_PREFIX = keys.payload("", "").sk;
 
 /**
  * Brings the sweep by once every writer that raced the erase has ended. It then finishes an erase that crashed, and
- * deletes what such a writer left.
+ * deletes what such a writer left. The retries of one minute share a mark, since each mark is a whole erase's work.
  */
 export async function markErase(topic: Topic, id: string, message: MessageRecord | undefined): Promise<void> {
-  const checkAtMs = topic.ports.clock.nowMs() + SIDE_ROW_GRACE_MS;
+  const checkAtMs = Math.ceil((topic.ports.clock.nowMs() + SIDE_ROW_GRACE_MS) / MINUTE_MS) * MINUTE_MS;
   const set = { manifest: keys.manifest(id, `erase#${timeKey(checkAtMs)}`), keys: [] };
   await topic.table.put(manifestRow({ shard: message?.shard ?? shardOf(topic, id) }, set, checkAtMs));
 }
