@@ -107,7 +107,8 @@ export class Ledger {
           !entry.isReplay &&
           entry.subscription === subscription &&
           entry.firing.name === now.name &&
-          entry.firing.dueMs === now.dueMs;
+          // A dead due firing follows a move.
+          (entry.firing.dueMs === now.dueMs || (!isReplay && now.name === undefined));
     const source = this.entries.findLast(isSource);
     if (!source) {
       this.#report("stale", `${apart} is the record of a firing that never ${isReplay ? "ran" : "died"}`);
