@@ -20,20 +20,18 @@ if (topics > 0) {
 }
 app.synth();`;
 
-/** The CPU time of an app, as the median of its rounds. */
+/** The CPU time of an app, as the median of its rounds. CDK's own validation of the template is off. */
 export type SynthCpuMs = Record<"empty" | "oneTopic" | "tenTopics", number>;
 
 /** With the construct that the checkout at `root` has built. Each topic has one handler. */
 export async function synth(root: string): Promise<SynthCpuMs> {
   const handler = join(scratchFolder(), "handler.ts");
   writeFileSync(handler, "export default async function handle(): Promise<void> {}\n");
-  // Validation is on, as it is for users.
-  const env = { ...process.env, CDK_VALIDATION: undefined };
 
   function cpuMsOf(topics: number): number {
     const args = ["--input-type=module", "--eval", APP, `${topics}`, handler, scratchFolder()];
     const beforeMs = usageOf(process.pid).cpuMs;
-    execFileSync(process.execPath, args, { cwd: root, env, stdio: "pipe" });
+    execFileSync(process.execPath, args, { cwd: root });
     return usageOf(process.pid).cpuMs - beforeMs;
   }
 
