@@ -31,7 +31,8 @@ export function apply(message: Message, edit: Edit): void {
   if (isKept) times.keepTimes(next, old, isGiven ? undefined : at);
   message.schedule = next;
   for (const lane of lanes) {
-    if (isPut ? isKept && edit.nowMs > next.expiresAt && !lane.running : lane.stopped === "cancelled") continue;
+    const isExpired = isKept && edit.nowMs > next.expiresAt && (lane.stopped || !lane.running);
+    if (isPut ? isExpired : lane.stopped === "cancelled") continue;
     const undone = isPut && lane.stopped !== "dead" ? lane.stopped : undefined; // 9
     const isCarried = isSeries(old) === isSeries(next) || convert(lane, old, next, edit.nowMs);
     const due = named([...lane.open, ...lane.closed]);

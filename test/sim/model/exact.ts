@@ -59,12 +59,19 @@ function checkOriginal(story: Story, claim: Entry, attempt: Attempt): void {
   if (!since.every((write) => saysRunning(write, attempt)))
     report("stale", `${describe(attempt)} was cancelled or moved`);
 
+  // To a process whose config drops the subscription, a message that only that one is owed has finished.
+  const mayBeDroppedDuring = ({ sentMs, answeredMs }: { sentMs: number; answeredMs: number }) =>
+    story.history.releases.some(
+      ({ dropped, fromMs, untilMs }) =>
+        dropped.includes(attempt.subscription) && fromMs <= answeredMs && untilMs >= sentMs,
+    );
   const isCancelledInBulk = story.bulks.some(
     (bulk) =>
       bulk.kind === "cancel" &&
       bulk.isComplete &&
       bulk.answeredMs < atMs &&
       isNamedBy(bulk, plan.fields) &&
+      !mayBeDroppedDuring(bulk) &&
       writes.every(({ sentMs, answeredMs }) => answeredMs < bulk.sentMs || sentMs > atMs) &&
       !story.bulks.some(({ kind, answeredMs }) => kind === "redrive" && answeredMs >= bulk.sentMs),
   );
