@@ -5,7 +5,7 @@ import { CONSUMER_MARGIN_MS, SECOND_MS } from "../lib/base/limits.ts";
 import type { SubscriptionConfig } from "../lib/config/config.ts";
 import { CONSUMER_ENTRIES, type PushTarget } from "../lib/config/kinds/target.ts";
 import type { Architecture } from "../lib/targets/handler/asset/request.ts";
-import { writeHandlerAsset } from "../lib/targets/handler/asset/write-asset.ts";
+import { writeHandlerAssets } from "../lib/targets/handler/asset/write-asset.ts";
 import { CONSUMER_KEYS } from "./check-props.ts";
 import type { Deployment } from "./deployment.ts";
 import { type Reached, reachTarget } from "./kinds.ts";
@@ -53,11 +53,14 @@ export class Consumer extends ServiceFunction {
     this.reached = reachTarget(target, { scope: this, grantee: this.grantee, given });
   }
 
-  protected override addFiles(folder: string): void {
+  protected override seal(folder: string): void {
     const { deployment, config, target, given } = this.#props;
-    if (target.kind !== "handler") return;
+    if (target.kind !== "handler") {
+      super.seal(folder);
+      return;
+    }
     const externalModules = [...(config.bundling?.externalModules ?? []), ...(given.externalModules ?? [])];
-    writeHandlerAsset({
+    const request = {
       root: resolve(deployment.props.baseDir ?? "."),
       path: target.path,
       bundling: { ...config.bundling, externalModules },
@@ -65,6 +68,13 @@ export class Consumer extends ServiceFunction {
       // From the template, which also has those that `addEnvironment` added.
       environmentNames: Object.keys(Stack.of(this).resolve(this.resource.environment).variables),
       folder,
-    });
+    };
+    deployment.unbundled.set(request, () => super.seal(folder));
   }
+}
+
+/** All at once, since it takes longer to start the bundler than to bundle a handler. */
+export function bundleHandlers({ unbundled }: Deployment): void {
+  if (unbundled.size > 0) writeHandlerAssets([...unbundled.keys()]);
+  for (const seal of unbundled.values()) seal();
 }

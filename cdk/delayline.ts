@@ -13,6 +13,7 @@ import { Apis } from "./apis.ts";
 import type { DelaylineAttributes } from "./attributes.ts";
 import { checkApiKeyOptions } from "./check-props.ts";
 import { resolveConfig, resolveUnfinishedConfig } from "./config.ts";
+import { bundleHandlers } from "./consumer.ts";
 import { addDashboard } from "./dashboard.ts";
 import { DeployCheck } from "./deploy-check.ts";
 import { type Deployment, settingsFor } from "./deployment.ts";
@@ -201,7 +202,7 @@ export class Delayline extends Construct implements IDelayline {
     const { removalPolicy = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE } = props;
     const stack = Stack.of(this);
     const logGroup = prepareLogGroups(stack, props, removalPolicy);
-    const gathered = { callerStacks: new Set<Stack>(), generatedKeys: new Set<string>() };
+    const gathered = { callerStacks: new Set<Stack>(), generatedKeys: new Set<string>(), unbundled: new Map() };
     return { stack, name: this.name, props, regions, removalPolicy, logGroup, ...gathered };
   }
 
@@ -231,6 +232,7 @@ export class Delayline extends Construct implements IDelayline {
       this.topics.flatMap((topic) => topic._endpointSecrets),
     );
     for (const topic of this.topics) topic._pack(config);
+    bundleHandlers(deployment);
     this.#relay?.pack();
     if (this.#scheduleRole) new Access(deployment, this.#scheduleRole).pointers(config.topics);
     if (deployment.props.dashboard) addDashboard(this, this.name, config, this.alarms);

@@ -11,6 +11,7 @@ import {
 import { sharedPartOf } from "../lib/config/kinds/target.ts";
 import { SHARED_RATES_TABLE } from "../lib/config/rate.ts";
 import type { OwnSettings, Settings, TopicResources } from "../lib/lambda/settings.ts";
+import type { AssetRequest } from "../lib/targets/handler/asset/request.ts";
 import { queueNames, tableName } from "./names.ts";
 import type { DelaylineProps, Encryptable } from "./props.ts";
 
@@ -27,6 +28,8 @@ export interface Deployment {
   callerStacks: Set<Stack>;
   /** The paths of the URLs whose API keys are generated. */
   generatedKeys: Set<string>;
+  /** The handlers that wait to be bundled, and what then completes each one's function. */
+  unbundled: Map<AssetRequest, () => void>;
   /** The role that one-time schedules send with, in scheduler mode. */
   scheduleRoleArn?: string;
 }

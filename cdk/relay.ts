@@ -65,7 +65,7 @@ export class RelayFunction extends ServiceFunction {
   }
 
   /** The driver is the user's own, since only those who have a relay install one. */
-  protected override addFiles(folder: string): void {
+  protected override seal(folder: string): void {
     const { driver } = this.#engine;
     try {
       buildSync({
@@ -82,6 +82,7 @@ export class RelayFunction extends ServiceFunction {
       if (!String(error).includes(`Could not resolve "${driver}"`)) throw error;
       refuse("relay", `needs the database's driver. Run: npm install ${driver}`);
     }
+    super.seal(folder);
   }
 }
 

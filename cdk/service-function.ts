@@ -114,16 +114,17 @@ export class ServiceFunction extends Construct {
       writeFileSync(join(folder, SETTINGS_FILE), text);
       for (const [name, value] of Object.entries(variables)) this.function.addEnvironment(name, value);
     }
-    this.addFiles?.(folder);
+    this.seal(folder);
+  }
+
+  /** Makes the folder the function's code. A function that has more files writes them first. */
+  protected seal(folder: string): void {
     const asset = new Asset(this, "Code", { path: folder });
     asset.addResourceMetadata(this.resource, "Code");
     this.#code.asset = asset;
     // With `--no-staging` the path still leads to the folder, and not to a copy in cdk.out.
     if (!isAbsolute(asset.assetPath)) rmSync(folder, { recursive: true });
   }
-
-  /** Writes more files into the bundle's folder. */
-  protected addFiles?(folder: string): void;
 
   protected get resource(): lambda.CfnFunction {
     return this.function.node.defaultChild as lambda.CfnFunction;
