@@ -45,7 +45,9 @@ export function build(request: BuildRequest): Built {
 
   const outdir = mkdtempSync(join(tmpdir(), "delayline-"));
   const context = { [KEEP_NAMES]: true };
-  const app = new App({ outdir, context, autoSynth: false, analyticsReporting: false, treeMetadata: false });
+  // CDK's validator only warns, and takes longer to start than all the rest of a build.
+  const without = { analyticsReporting: false, treeMetadata: false, builtinCloudFormationValidation: false };
+  const app = new App({ outdir, context, autoSynth: false, ...without });
   const synthesizer = new FolderSynthesizer();
   const stack = new Stack(app, "Build", { stackName, synthesizer, env: { region }, description: "delayline" });
   synthesizer.addBucketParameter(stack);
@@ -65,7 +67,6 @@ export function build(request: BuildRequest): Built {
       );
     }
 
-    // No resource refers to it, which CDK's validation would report.
     template.Parameters[DIGEST_PARAMETER] = {
       Type: "String",
       Default: "",

@@ -38,6 +38,12 @@ interface Planned {
   news?: HandlerNews;
 }
 
+interface Reload {
+  hasChanged: (file: string) => boolean;
+  /** By what has changed. */
+  trials: Map<string, Promise<void>>;
+}
+
 export interface HandlerNews {
   /** As `topic/subscription`. */
   name: string;
@@ -73,9 +79,10 @@ export class Consumers {
 
   /** Opens what `service` needs, and changes nothing yet. Throws if a new subscription's target cannot be opened. */
   async plan(service: Service, root: string, hasChanged: (file: string) => boolean): Promise<Plan> {
+    const reload: Reload = { hasChanged, trials: new Map() };
     const results = await Promise.allSettled(
       service.config.topics.flatMap(({ name, subscriptions }) =>
-        subscriptions.map((subscription) => this.#planOne(service, root, name, subscription, hasChanged)),
+        subscriptions.map((subscription) => this.#planOne(service, root, name, subscription, reload)),
       ),
     );
     const planned = results.flatMap((result) => (result.status === "fulfilled" && result.value) || []);
@@ -111,7 +118,7 @@ export class Consumers {
     root: string,
     topic: string,
     subscription: SubscriptionConfig,
-    hasChanged: (file: string) => boolean,
+    { hasChanged, trials }: Reload,
   ): Promise<Planned | undefined> {
     const { name, publicName, target: config, environment, bundling } = subscription;
     if (config.kind === "pull") return undefined;
@@ -130,7 +137,8 @@ export class Consumers {
     try {
       const opened = await this.#handlers.open(root, config.path, topic, subscription);
       files = opened.files;
-      if (running) await loadOrClose(opened, running.target.isInUse);
+      const change = JSON.stringify(last?.settings === settings ? last.files.filter(hasChanged) : news);
+      if (running) await loadOrClose(opened, running.target.isInUse, () => tryOnce(trials, change, opened));
       return { ...planned, origin: { settings, files }, target: opened.target, ...(last && { news }) };
     } catch (error) {
       if (!last) throw error;
@@ -183,13 +191,20 @@ export class Consumers {
 }
 
 /** New code takes the place of the old only once it has loaded. */
-async function loadOrClose({ target, tryLoading }: OpenHandler, isInUse: boolean): Promise<void> {
+async function loadOrClose({ target }: OpenHandler, isInUse: boolean, tryLoading: () => Promise<void>): Promise<void> {
   try {
     await (isInUse ? target.warm?.() : tryLoading());
   } catch (error) {
     await target.close?.();
     throw error;
   }
+}
+
+/** Of the idle handlers that one change reaches, the first to load stands for the rest. */
+function tryOnce(trials: Reload["trials"], change: string, { tryLoading }: OpenHandler): Promise<void> {
+  const trial = trials.get(change)?.catch(tryLoading) ?? tryLoading();
+  trials.set(change, trial);
+  return trial;
 }
 
 function shownName(topic: string, { name, publicName = name }: SubscriptionConfig): string {

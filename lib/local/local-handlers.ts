@@ -8,7 +8,7 @@ import type { Target } from "../service/ports.ts";
 import { bundleHost, bundleLocalHandler } from "../targets/handler/bundle.ts";
 import { matchFiles } from "../targets/handler/bundling/match-files.ts";
 import { isInstalled } from "../targets/handler/bundling/sources.ts";
-import { type HandlerTarget, handlerTarget } from "../targets/handler/handler.ts";
+import { handlerTarget } from "../targets/handler/handler.ts";
 import { processChannel } from "../targets/handler/process-channel.ts";
 import type { ThreadOptions } from "../targets/handler/thread.ts";
 
@@ -76,7 +76,16 @@ export class LocalHandlers {
         : { maxHeapMb: MAX_HEAP_MB, openChannel: processChannel(await this.#hostPath()) }),
     };
     const pool = handlerTarget(outfile, options);
+    let hasLoaded = false;
+    const tryLoading = () =>
+      this.#inTurn(async () => {
+        if (hasLoaded) return;
+        const trial = handlerTarget(outfile, options);
+        await trial.warm().finally(() => trial.close());
+        hasLoaded = true;
+      });
     const target: Target = {
+      probe: tryLoading,
       warm: (aloneId?: string) => pool.warm(aloneId),
       run: (attempt) => pool.run(attempt),
       async close() {
@@ -88,13 +97,13 @@ export class LocalHandlers {
     return {
       target,
       files: [...inputs.filter((input) => !isInstalled(input)), ...included, ...settingsOf(root, entry)],
-      tryLoading: () => this.#tryLoading(handlerTarget(outfile, options)),
+      tryLoading,
     };
   }
 
-  /** One at a time, since a file that all handlers import reloads them all. */
-  #tryLoading(pool: HandlerTarget): Promise<void> {
-    const trial = this.#lastTrial.then(() => pool.warm()).finally(() => pool.close());
+  /** One process at a time, since a check tries every handler. */
+  #inTurn(load: () => Promise<void>): Promise<void> {
+    const trial = this.#lastTrial.then(load);
     this.#lastTrial = trial.catch(() => {});
     return trial;
   }

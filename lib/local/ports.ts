@@ -5,6 +5,7 @@ import { type Config, type SubscriptionConfig, sharesRate } from "../config/conf
 import { secretEnvOf } from "../config/kinds/target.ts";
 import { SHARED_RATES_TABLE } from "../config/rate.ts";
 import type { Ports, Queue } from "../service/ports.ts";
+import { isProbePointer } from "../service/probes/probe-pointer.ts";
 import type { Backend } from "./backend.ts";
 import { createTable, queueName, tableName } from "./resources.ts";
 
@@ -53,7 +54,7 @@ export async function createPorts(backend: Backend, config: Config, { emit, expe
 function announcing(queue: Queue, onSend: (delayMs: number) => void): Queue {
   return {
     send(entries) {
-      for (const { delaySeconds } of entries) onSend(delaySeconds * SECOND_MS);
+      for (const { body, delaySeconds } of entries) if (!isProbePointer(body)) onSend(delaySeconds * SECOND_MS);
       return queue.send(entries);
     },
     receive: (...poll) => queue.receive(...poll),

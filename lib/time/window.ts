@@ -1,7 +1,7 @@
 import { DAY_MS } from "../base/limits.ts";
 import { weekdayPicker } from "./cron-days.ts";
 import { daysInMonth } from "./wall.ts";
-import { formatWall, offsetChanges, offsetMsAt } from "./zone.ts";
+import { offsetChanges, offsetMsAt } from "./zone.ts";
 
 // A window is open exactly while its zone's clocks show a time inside it. That one rule covers every change of offset:
 // a time that the clocks skip is never shown, and one that they repeat counts both times.
@@ -63,8 +63,16 @@ function openOnWall(window: Window, wallMs: number): Stretch {
 /** By the text of `days` and the shape of a month. */
 const pickedDays = new Map<string, number[]>();
 
+const exceptedDays = new WeakMap<string[], Set<number>>();
+
+function isExcepted(except: string[], dayMs: number): boolean {
+  const daysMs = exceptedDays.get(except) ?? new Set(except.map(Date.parse));
+  exceptedDays.set(except, daysMs);
+  return daysMs.has(dayMs);
+}
+
 function opensOn({ days, except }: Window, dayMs: number): boolean {
-  if (except?.includes(formatWall(dayMs).slice(0, 10))) return false;
+  if (except && isExcepted(except, dayMs)) return false;
   if (days === undefined) return true;
   const date = new Date(dayMs);
   const length = daysInMonth(date.getUTCFullYear(), date.getUTCMonth() + 1);

@@ -299,3 +299,17 @@ test("an erase asks another topic for its notices with one query for each partit
   const partitions = query.mock.calls.map(([pk]) => pk);
   expect([partitions.length, new Set(partitions).size]).toEqual([3, 3]);
 });
+
+test("an erase asks no topic that has never had a notice, and still asks one that onDead no longer names", async () => {
+  const idle = { subscriptions: { workers: { pull: true } } };
+  const all = { ...topics, idle, unused: idle };
+  const s = await start({ ...dying, topics: all });
+  await s.call("POST", "//v1/topics/idle/messages", { delay: "1d" });
+  await s.post({ id: "a", payload: EMAIL });
+  await s.advance("1m");
+  await s.reconfigure({ subscriptions: { main: { run: quoting } }, topics: all });
+  expect(JSON.stringify(s.ports.table("failures").rows().map(expanded))).toContain(EMAIL);
+  const queries = ["idle", "unused"].map((name) => vi.spyOn(s.ports.table(name), "query"));
+  await erase(s, "a");
+  expect([traces(s), queries.flatMap(({ mock }) => mock.calls)]).toEqual([[], []]);
+});

@@ -1,12 +1,13 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { runCheck } from "../../lib/client/check.ts";
 import { runtimeFor } from "../support/runtime.ts";
 import { tempFolder } from "../support/temp-folder.ts";
 
 const NOTES_ITS_PROCESS = `
-import { writeFileSync } from "node:fs";
-writeFileSync(process.env.NOTE, String(process.pid));
+import { appendFileSync } from "node:fs";
+appendFileSync(process.env.NOTE, String(process.pid));
 export default () => {};`;
 
 async function startWith(names, code = NOTES_ITS_PROCESS) {
@@ -46,4 +47,22 @@ test("an edit of an idle handler is tried, and leaves no process", async () => {
   expect(() => process.kill(pidOf("idle") || Number.NaN, 0)).toThrow("ESRCH");
   save('throw new Error("No database."); export default () => {};');
   expect(await reload(() => true)).toEqual([{ name: "idle/main", error: expect.stringContaining("No database.") }]);
+});
+
+test("an edit that reaches many idle handlers is tried in one, and in each if that fails", async () => {
+  const names = ["a", "b", "c"];
+  const { save, reload, pidOf } = await startWith(names);
+  expect(await reload(() => true)).toEqual(names.map((name) => ({ name: `${name}/main` })));
+  expect(names.filter(pidOf)).toHaveLength(1);
+  save('throw new Error("No database."); export default () => {};');
+  expect((await reload(() => true)).map(({ error }) => error)).toEqual(
+    names.map(() => expect.stringContaining("No database.")),
+  );
+});
+
+test("a check loads an idle handler, and leaves no process", async () => {
+  const { url, pidOf } = await startWith(["idle"]);
+  expect(await runCheck({ url, skip: ["sweep"] })).toMatchObject({ ok: true });
+  // A second process would have made the note no process id at all.
+  expect(() => process.kill(pidOf("idle") || Number.NaN, 0)).toThrow("ESRCH");
 });

@@ -9,6 +9,7 @@ import { linkOlderDeadFirings } from "../store/lift/walk.ts";
 import { deleteLookups, lookups } from "../store/lookups.ts";
 import { readStored, type Stored } from "../store/records.ts";
 import { idsInAnyList } from "../store/sources.ts";
+import { recentState } from "../store/topic-state.ts";
 import { apply } from "../store/write.ts";
 
 // An erase has three steps, any of which may be done again: a mark that brings the sweep by, the write that leaves a
@@ -98,10 +99,19 @@ async function derivedFrom(topic: Topic, id: string): Promise<{ topic: Topic; id
     service.config.topics,
     async ({ name }) => {
       const home = name === topic.name ? topic : service.topic(name);
+      if (home !== topic && !(await mayHaveNotices(home))) return [];
       const ids = await idsInAnyList(home, home === topic ? lookups.of(id) : lookups.noticeOf(topic.name, id));
       return ids.map((each) => ({ topic: home, id: each }));
     },
     { concurrency: DERIVED_AT_ONCE },
   );
   return found.flat();
+}
+
+/** The flag is not trusted where a notice may be on its way. */
+async function mayHaveNotices(topic: Topic): Promise<boolean> {
+  const { topics } = topic.service.config;
+  if (topics.some(({ subscriptions }) => subscriptions.some(({ onDead }) => onDead === topic.name))) return true;
+  const { shards, hasNoNotices } = await recentState(topic);
+  return shards !== undefined && !hasNoNotices;
 }

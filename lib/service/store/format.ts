@@ -44,6 +44,8 @@ export interface TopicState {
   hasLines?: true;
   /** Until a topic has had a dead firing or a replay, a cancel does not look for any. */
   hasNoDeadFirings?: true | undefined;
+  /** Until a topic has had an `onDead` notice, an erase elsewhere does not look for any. */
+  hasNoNotices?: true | undefined;
   /** Set until the sweep has moved the waiting records of an older format. */
   olderWaiting?: { emptySinceMs?: number };
   /** Set while some group may have settings. Otherwise nobody looks for any. */

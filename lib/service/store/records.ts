@@ -33,7 +33,7 @@ import {
   without,
   writeSideSet,
 } from "./side-rows.ts";
-import { noteDeadFirings, raiseShards } from "./topic-state.ts";
+import { clearFlag, raiseShards } from "./topic-state.ts";
 
 const MAX_TRIES = 40;
 const MAX_BACKOFF_MS = 200;
@@ -172,7 +172,8 @@ export async function stage(
   written: SideSet[] = [],
 ): Promise<Row> {
   if (message.generation !== stored?.message.generation) await raiseShards(topic);
-  if (message.of && !stored?.message.of) await noteDeadFirings(topic);
+  if (message.of && !stored?.message.of) await clearFlag(topic, "hasNoDeadFirings");
+  if (message.noticeOf && !stored?.message.noticeOf) await clearFlag(topic, "hasNoNotices");
   const sets = without(sideSetsOf(message), [...sideSetsOf(stored?.message), ...written]);
   const stamp = topic.ports.random.token(12);
   const succeeded = command?.kind === "finish" && command.outcome.kind === "done" ? command.leaseId : undefined;

@@ -7,6 +7,7 @@ import { liftTopicState } from "./lift/topic-state.ts";
 /** How long a consumer goes on trusting that its topic, or a group, is not paused. */
 export const CACHE_MS = 2 * SECOND_MS;
 const MAX_TRIES = 20;
+const NEW_TOPIC = { lifted: true, hasNoDeadFirings: true, hasNoNotices: true } as const;
 
 export const SHARDS_AT_ONCE = 32;
 
@@ -50,7 +51,7 @@ export async function raiseShards(topic: Topic, section: "pending" | "waiting" =
   const raise = (state: TopicState): TopicState | undefined => {
     const shards = Math.max(topic.shards, state.shards ?? 0);
     const hasLines = section === "waiting" || state.hasLines;
-    if (state.shards === undefined) return { ...state, shards, hasLines, lifted: true, hasNoDeadFirings: true };
+    if (state.shards === undefined) return { ...state, shards, hasLines, ...NEW_TOPIC };
     return shards === state.shards && hasLines === state.hasLines ? undefined : { ...state, shards, hasLines };
   };
   topic.shardsRaised[section] ??= changeState(topic, raise);
@@ -62,9 +63,9 @@ export async function raiseShards(topic: Topic, section: "pending" | "waiting" =
   }
 }
 
-/** Called before a dead firing or a replay is first written. */
-export async function noteDeadFirings(topic: Topic): Promise<void> {
-  await changeState(topic, (state) => state.hasNoDeadFirings && { ...state, hasNoDeadFirings: undefined });
+/** Called before a dead firing, a replay or a notice is first written. */
+export async function clearFlag(topic: Topic, flag: "hasNoDeadFirings" | "hasNoNotices"): Promise<void> {
+  await changeState(topic, (state) => state[flag] && { ...state, [flag]: undefined });
 }
 
 /**
