@@ -64,8 +64,8 @@ export function isCancelledUnstarted({ open, closed, stopped }: Lane): boolean {
 }
 
 /** A dead due firing follows a move. No reminder comes before it any more. */
-export function stayDead(lane: Lane, due: Firing, next: Schedule): void {
-  due.dueMs = dueMsOf(next);
+export function stayDead(lane: Lane, due: Firing, old: Schedule, next: Schedule): void {
+  if (dueMsOf(next) !== dueMsOf(old)) due.dueMs = dueMsOf(next);
   lane.closed.push(
     ...next.reminders.filter(({ name }) => !named(lane.closed, name)).map(({ name }) => newFiring(name, 0)),
   );

@@ -31,7 +31,7 @@ export function apply(message: Message, edit: Edit): void {
   if (isKept) times.keepTimes(next, old, isGiven ? undefined : at);
   message.schedule = next;
   for (const lane of lanes) {
-    const isExpired = isKept && edit.nowMs > next.expiresAt && (lane.stopped || !lane.running);
+    const isExpired = isKept && edit.nowMs > next.expiresAt && (lane.stopped || !lane.running || !isSeries(next));
     if (isPut ? isExpired : lane.stopped === "cancelled") continue;
     const undone = isPut && lane.stopped !== "dead" ? lane.stopped : undefined; // 9
     const isCarried = isSeries(old) === isSeries(next) || convert(lane, old, next, edit.nowMs);
@@ -42,7 +42,7 @@ export function apply(message: Message, edit: Edit): void {
     if (isAnew) begin(lane, old, next, edit);
     else if (isSeries(next)) editSeries(lane, old, next, edit, undone);
     else if (nextOf(lane)) editReminders(lane, isSeries(old) ? times.only(due) : old, next, edit, !!undone);
-    else if (due && lane.stopped === "dead") standing.stayDead(lane, due, next);
+    else if (due && lane.stopped === "dead") standing.stayDead(lane, due, old, next);
   }
 }
 
@@ -60,7 +60,7 @@ function convert(lane: Lane, old: Schedule, next: Schedule, nowMs: number): bool
   const own = lane.open[0] ?? lane.cutOff ?? (isSeries(old) ? lane.closed.at(-1) : named(lane.closed));
   const hasCome = own && own.name === undefined && (own.attempts > 0 || (own === nextOf(lane) && own.dueMs <= nowMs));
   const first = isSeries(next) ? standing.firstOf(next) : undefined;
-  if (!own || (isSeries(next) && !(hasCome && first?.atMs === old.startMs))) return false;
+  if (!own?.atMs || (isSeries(next) && !(hasCome && first?.atMs === old.startMs))) return false;
   Object.assign(own, first ? { name: first.name, atMs: first.atMs } : { name: undefined });
   [lane.open, lane.closed, lane.cutOff] = lane.closed.includes(own) ? [[], [own]] : [[own], []];
   Object.assign(lane, { made: first && lane.closed[0] ? [old.startMs] : [], excepted: first?.excepted });

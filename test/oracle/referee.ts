@@ -1,6 +1,6 @@
 import { close, type Firing, firstOf, type Lane, miss, named, nextOf } from "./lane.ts";
 import { apply, cancel, create, fire, type Message } from "./oracle.ts";
-import { type Edit, isSeries, scheduleAfter, type TimeFields } from "./schedule.ts";
+import { type Edit, isSameRule, isSeries, scheduleAfter, type TimeFields } from "./schedule.ts";
 
 // Takes the oracle through one message's writes, in the order in which they were stored, and compares after each.
 // How attempts end and when they are given up is no part of the rule for edits, so that is read from the history.
@@ -87,12 +87,14 @@ export class Referee {
     const { lanes } = this.message;
     const happenings: Happening[] = [];
     this.snapshot = after;
-    const goesOn = request?.kind === "put" && becomesFirstOccurrence(this.message, request, events, after);
+    const isRenewed =
+      request?.kind === "put"
+        ? givesNewTimes(this.message, editOf(request, events.at(-1)?.[0] ?? 0, after), after.startMs !== before.startMs)
+        : after.startMs !== before.startMs;
     // A new subscription joins as soon as there is a firing for it, which may be only after this write's edit.
     const join = (isLast = false) => {
       // A message that had finished, and is given a new time, has no past for it to share.
-      const isConverted = request?.kind === "put" && isSeries(this.message.schedule) !== Boolean(request.fields.repeat);
-      const isNew = !Object.values(lanes).some(nextOf) && !goesOn && (after.startMs !== before.startMs || isConverted);
+      const isNew = !Object.values(lanes).some(nextOf) && isRenewed;
       for (const name in after.deliveries) {
         if (isNew && !isLast) lanes[name] ??= { open: [], closed: [] };
         const lane = lanes[name] ?? joining(Object.values(lanes));
@@ -155,7 +157,8 @@ export class Referee {
     } else if (firing && what === "dead") {
       if (firing.name === undefined) lane.stopped = "dead";
       else close(lane, (each) => each === firing);
-      happenings.push({ kind: what, subscription, firing, followingMs: nextOf(lane)?.dueMs });
+      // A copy, since an edit in the same write may make it an occurrence.
+      happenings.push({ kind: what, subscription, firing: { ...firing }, followingMs: nextOf(lane)?.dueMs });
     } else if (firing && what === "expired" && atMs > schedule.expiresAt) {
       lane.stopped = "expired";
       happenings.push({ kind: what, subscription, firing });
@@ -276,12 +279,13 @@ function editOf({ kind, fields }: Request, nowMs: number, { startMs, offsetMs, a
   return { kind: kind as Edit["kind"], fields: asked, nowMs, offsetMs, anchorMs };
 }
 
-/** Whether a PUT makes a due firing that has started the first occurrence of a series, which then has a past. */
-function becomesFirstOccurrence({ schedule, lanes }: Message, request: Request, events: Event[], after: Snapshot) {
+/** A due firing that has started, and becomes the first occurrence of a series, keeps its time. */
+function givesNewTimes({ schedule, lanes }: Message, edit: Edit, isStartMoved: boolean): boolean {
+  const next = scheduleAfter(edit, schedule);
+  if (isSeries(schedule)) return isStartMoved || !isSameRule(schedule, next);
+  if (!isSeries(next)) return isStartMoved;
   const hasStarted = Object.values(lanes).some(({ open, closed }) => named(open[0] ? [open[0]] : closed)?.attempts);
-  if (isSeries(schedule) || !request.fields.repeat || !hasStarted) return false;
-  const next = scheduleAfter(editOf(request, events.at(-1)?.[0] ?? 0, after), schedule);
-  return firstOf(next)?.atMs === schedule.startMs;
+  return !hasStarted || firstOf(next)?.atMs !== schedule.startMs;
 }
 
 /** docs/architecture.md: a new subscription joins at the first firing that no other has started. */

@@ -437,3 +437,12 @@ test("a longer spread gives no number back for an excepted occurrence that the s
   await rig.advance("7d");
   expect(rig.attempts.map(({ occurrence }) => occurrence)).toEqual([1, 2]);
 });
+
+test("a PUT of one time fires, although it replaces a series with no occurrence that started then", async () => {
+  const { rig, topic } = await start();
+  const at = "2027-03-02T09:00:00Z";
+  await topic.put("a", { at, ifPast: "skip", repeat: { every: "1h", until: "2027-03-01T09:00:00Z" } });
+  await topic.put("a", { at });
+  await rig.advance("2d");
+  expect(rig.attempts).toMatchObject([{ dueAt: new Date(at) }]);
+});

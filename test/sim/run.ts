@@ -17,8 +17,8 @@ import { PASSING, TOPIC } from "./scenario.ts";
 import { pullForever } from "./workers.ts";
 import { type RunOptions, World } from "./world.ts";
 
-/** Past this, something is going round in circles. An erase, whose many calls must all pass, can take a third of it. */
-const MAX_STEPS = 3_000_000;
+/** Far more than any run needs: past it, something is going round in circles. */
+const MAX_STEPS = 500_000;
 
 export interface Run {
   seed: number;

@@ -106,7 +106,9 @@ function moveAll(draft: Draft, fields: MessageFields, old: Schedule, wasLive: bo
   const edit = editOf(fields, old);
   const isOver = (delivery: Delivery): boolean => {
     if (schedule.repeat) return old.repeat ? !wasLive : !isFirstOccurrence(draft, delivery, old);
-    const { reminder, dueAtMs } = delivery.firing;
+    const { reminder, occurrence, dueAtMs } = delivery.firing;
+    // A series that had no occurrence has none to become the due firing.
+    if (old.repeat && !occurrence) return true;
     return hasReachedDue(delivery) && (fields.at == null || reminder !== undefined || dueAtMs !== dueAtMsOf(schedule));
   };
   // A new subscription joins a series that goes on. Begun by itself, it would count the past, as the others do not.

@@ -3,12 +3,13 @@ import { Refusal } from "../../base/errors.ts";
 import type { CallerCommand } from "../../core/commands.ts";
 import { unknownMessage } from "../../core/decision.ts";
 import { etagOf, holdsLease, type MessageRecord } from "../../core/record/record.ts";
+import type { Key } from "../ports.ts";
 import type { Topic } from "../service.ts";
 import { deleteErasedRows, hasPayloadRows, markErase } from "../store/erased-rows.ts";
 import { linkOlderDeadFirings } from "../store/lift/walk.ts";
 import { deleteLookups, lookups } from "../store/lookups.ts";
 import { readStored, type Stored } from "../store/records.ts";
-import { idsInAnyList } from "../store/sources.ts";
+import { lookupsInAnyList } from "../store/sources.ts";
 import { recentState } from "../store/topic-state.ts";
 import { apply } from "../store/write.ts";
 
@@ -23,6 +24,12 @@ export interface Erased {
   running: boolean;
 }
 
+interface Derived {
+  topic: Topic;
+  id: string;
+  ledBy: Key[];
+}
+
 type EraseHeaders = Pick<CallerCommand, "idempotencyKey" | "ifMatch">;
 
 /** Erases a message, its dead firings and its notices. It refuses only an id of which nothing is stored. */
@@ -34,15 +41,23 @@ export async function erase(topic: Topic, id: string, headers: EraseHeaders = {}
   return eraseStored(topic, id, stored, headers);
 }
 
-/** Erases the message that a lookup row led to, if it still `matches`. Undefined if it does not. */
+/**
+ * Erases the message that a lookup row led to, if it still `matches`. Undefined if it does not. `ledBy` are rows that an
+ * earlier try may have left. They are deleted, so that each try has less to do.
+ */
 export async function eraseIfMatching(
   topic: Topic,
   id: string,
   matches: (message: MessageRecord) => boolean,
+  ledBy: readonly Key[] = [],
 ): Promise<Erased | undefined> {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const stored = await readStored(topic, id);
-    if (stored?.message.erased) return finishErase(topic, stored.message);
+    if (stored?.message.erased) {
+      const erased = await finishErase(topic, stored.message);
+      await deleteLookups(topic, ledBy);
+      return erased;
+    }
     // A large payload's row outlives its record for a while.
     if (stored ? !matches(stored.message) : !(await hasPayloadRows(topic, id))) return undefined;
     try {
@@ -68,9 +83,8 @@ export async function finishErase(topic: Topic, message: MessageRecord): Promise
   const isOfErased = ({ of, noticeOf = [], createdAtMs }: MessageRecord) =>
     (of?.id === id || noticeOf.some((each) => each.topic === topic.name && each.id === id)) &&
     (erased || createdAtMs < erasure.atMs);
-  const derived = await pMap(await derivedFrom(topic, id), (each) => eraseIfMatching(each.topic, each.id, isOfErased), {
-    concurrency: DERIVED_AT_ONCE,
-  });
+  const eraseOne = (each: Derived) => eraseIfMatching(each.topic, each.id, isOfErased, each.ledBy);
+  const derived = await pMap(await derivedFrom(topic, id), eraseOne, { concurrency: DERIVED_AT_ONCE });
   await deleteErasedRows(topic, id, erasure.atMs);
 
   const nowMs = topic.ports.clock.nowMs();
@@ -93,15 +107,15 @@ async function eraseStored(
 }
 
 /** Its dead firings, and its notices in every topic, since `onDead` may have named another when they were made. */
-async function derivedFrom(topic: Topic, id: string): Promise<{ topic: Topic; id: string }[]> {
+async function derivedFrom(topic: Topic, id: string): Promise<Derived[]> {
   const { service } = topic;
   const found = await pMap(
     service.config.topics,
     async ({ name }) => {
       const home = name === topic.name ? topic : service.topic(name);
       if (home !== topic && !(await mayHaveNotices(home))) return [];
-      const ids = await idsInAnyList(home, home === topic ? lookups.of(id) : lookups.noticeOf(topic.name, id));
-      return ids.map((each) => ({ topic: home, id: each }));
+      const rows = await lookupsInAnyList(home, home === topic ? lookups.of(id) : lookups.noticeOf(topic.name, id));
+      return [...rows].map(([each, ledBy]) => ({ topic: home, id: each, ledBy }));
     },
     { concurrency: DERIVED_AT_ONCE },
   );

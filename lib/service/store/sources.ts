@@ -88,29 +88,32 @@ export function isOwnPlace({ lookup, list }: Nominee, stored: Stored | undefined
 }
 
 /** The ids that one of the `lookups` leads to in these lists, or once did. */
-export function idsIn(topic: Topic, name: string, lists: readonly List[]): Promise<string[]> {
-  return idsFrom(lookupSources(topic, name, lists), false);
+export async function idsIn(topic: Topic, name: string, lists: readonly List[]): Promise<string[]> {
+  return [...(await lookupsFrom(lookupSources(topic, name, lists), false)).keys()];
 }
 
-/** The same for all lists, with one query for each partition. Going down, "pending" comes before "dead", as it must. */
-export function idsInAnyList(topic: Topic, name: string): Promise<string[]> {
+/**
+ * The same for all lists, with the rows that lead to each id. It takes one query for each partition. Going down,
+ * "pending" comes before "dead", as it must.
+ */
+export function lookupsInAnyList(topic: Topic, name: string): Promise<Map<string, Key[]>> {
   const prefixes = [olderLookupPrefix(name), namePrefix(name, "open"), namePrefix(name, "ended")];
   const sources = prefixes.map((prefix) => lookupSource(topic, prefix));
-  return idsFrom(sources, true);
+  return lookupsFrom(sources, true);
 }
 
-async function idsFrom(sources: readonly Source[], descending: boolean): Promise<string[]> {
+async function lookupsFrom(sources: readonly Source[], descending: boolean): Promise<Map<string, Key[]>> {
   const whole = { after: FIRST_KEY, before: LAST_KEY, limit: PAGE_SIZE };
-  const ids = new Set<string>();
+  const byId = new Map<string, Key[]>();
   for (const source of sources) {
     let past: string | undefined;
     do {
       const page = await source.read(beyond(whole, past, descending));
-      for (const { id } of page.items) ids.add(id);
+      for (const { id, lookup = [] } of page.items) byId.set(id, (byId.get(id) ?? []).concat(lookup));
       past = page.next;
     } while (past !== undefined);
   }
-  return [...ids];
+  return byId;
 }
 
 export interface Reading {
