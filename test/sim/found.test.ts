@@ -446,3 +446,30 @@ test("a PUT of one time fires, although it replaces a series with no occurrence 
   await rig.advance("2d");
   expect(rig.attempts).toMatchObject([{ dueAt: new Date(at) }]);
 });
+
+test("a finished series counts no more exceptions than its count had room for, over two edits", async () => {
+  const workers = { pull: true };
+  const { rig, topic } = await start({ s: { handler: "./s.ts" }, workers });
+  const at = "2027-03-01T09:00:00Z";
+  await topic.put("a", { at, repeat: { every: "1d", count: 2, except: ["2027-03-02"] } });
+  await rig.advance("2d");
+  await topic.change("a", { repeat: { except: ["2027-03-03", "2027-03-04"] } });
+  await rig.advance("2d");
+  await topic.change("a", { repeat: { count: 3 } });
+  await rig.advance("3d");
+  expect(rig.attempts.map(({ occurrence }) => occurrence)).toEqual([1, 3]);
+});
+
+test("the sweep does not keep a share of a rate for a subscription that has no worker", async () => {
+  const subscriptions = { s: { handler: "./s.ts", sharedRate: "r" }, workers: { pull: true, sharedRate: "r" } };
+  const config = { sharedRates: { r: "30/m" }, topics: { t: { subscriptions } } };
+  const rig = await createTestRig({ config, handlers: { t: { s() {} } }, now, everyTick: true });
+  const topic = rig.service.client.topic("t");
+  await topic.batch(Array.from({ length: 200 }, () => ({})));
+  const workers = topic.subscription("workers");
+  for (let polls = 0; polls < 3; polls++) await workers.receive({ wait: "1s" });
+  await rig.advance("20s");
+  const before = rig.attempts.length;
+  await rig.advance("5m");
+  expect(rig.attempts.length - before).toBeGreaterThanOrEqual(149);
+});

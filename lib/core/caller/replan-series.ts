@@ -76,8 +76,8 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   const ahead = exceptedIn(old, isFixed || hasEnded || place.next ? Infinity : sinceMs, place.atMs);
   const number = (isKept || isClosed ? place.number : place.number - 1) - ahead.count;
   const passed = exceptedIn(old, place.next?.fromMs ?? place.atMs + (isClosed ? 1 : 0), hasEnded ? pastMs : 0);
-  const room = Math.max((old.repeat?.count ?? Infinity) - number, 0);
-  const skips = (place.next?.skips ?? 0) + Math.min(passed.count, room);
+  const skipped = place.next?.skips ?? 0;
+  const skips = skipped + Math.min(passed.count, Math.max((old.repeat?.count ?? Infinity) - number - skipped, 0));
 
   // It goes on from now, but not before its place in the same times, nor before what it has made or keeps.
   const owedMs = isFinished(state) ? [] : overdueInBoth(draft, delivery, old).filter((ms) => !isKept || ms !== atMs);

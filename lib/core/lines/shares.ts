@@ -1,3 +1,5 @@
+import { SECOND_MS } from "../../base/limits.ts";
+
 // How those who wait for one rate share it.
 
 /** Deals starts out one by one, in order and round again, to those that want more. `last` is who got the last. */
@@ -44,6 +46,12 @@ function leadOf(leads: readonly Lead[], { name }: Sharer): number {
 
 export function othersOf(waiters: readonly Waiter[], { name }: Sharer, nowMs: number): Waiter[] {
   return waiters.filter((waiter) => waiter.name !== name && waiter.untilMs > nowMs);
+}
+
+/** The moment as of which others count as waiting. What has made this one's beat late may have held theirs up too. */
+export function judgedAtMs(waiters: readonly Waiter[], { name }: Sharer, nowMs: number): number {
+  const untilMs = waiters.find((waiter) => waiter.name === name)?.untilMs ?? nowMs;
+  return untilMs < nowMs ? untilMs - SECOND_MS : nowMs;
 }
 
 /** Another subscription is short of the rate, and this one has no priority over it. */

@@ -4,7 +4,16 @@ import type { Rate, SubscriptionConfig } from "../../config/config.ts";
 import { SHARED_RATES_TABLE } from "../../config/rate.ts";
 import type { Ask, Grant } from "../../core/lines/line.ts";
 import { goesOnAtMs, perSecond, roomUnder, type Spent, spend } from "../../core/lines/rate.ts";
-import { deal, type Lead, leadsAfter, mustQueue, othersOf, quotaOf, type Waiter } from "../../core/lines/shares.ts";
+import {
+  deal,
+  judgedAtMs,
+  type Lead,
+  leadsAfter,
+  mustQueue,
+  othersOf,
+  quotaOf,
+  type Waiter,
+} from "../../core/lines/shares.ts";
 import type { Key, Row, Table } from "../ports.ts";
 import { subscriptionOf, type Topic } from "../service.ts";
 import { FORMATS, jsonCodec } from "../store/codec.ts";
@@ -61,7 +70,8 @@ export async function readRate(topic: Topic, subscription: SubscriptionConfig): 
     return { key, rate: partRate, spent: row && spentCodec.read(row), stamp: row?.stamp ?? null };
   });
   const rota = storedLineOf(rotaRow);
-  const standing = [waitersOf(rows[count]), sharerOf(topic, subscription), topic.ports.clock.nowMs()] as const;
+  const [waiters, sharer] = [waitersOf(rows[count]), sharerOf(topic, subscription)];
+  const standing = [waiters, sharer, judgedAtMs(waiters, sharer, topic.ports.clock.nowMs())] as const;
   const isShort = rota?.state.headAtMs !== undefined && !rota.state.hasSpare;
   // They only even out small differences, so one part's are enough.
   const leads = parts[0]?.spent?.leads ?? [];

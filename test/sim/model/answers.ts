@@ -56,7 +56,9 @@ export function checkAnswer(sent: Write, versions: Version[], plan: Plan | undef
 function mayStoreNothing(write: Write, versions: Version[], terms: Terms): boolean {
   const { skewMs } = terms;
   const { kind, status = 0, sentMs, answeredMs } = write;
-  return [sentMs - skewMs, answeredMs + skewMs].some((nowMs) =>
+  // A calendar rule starts on the writer's next whole second, so the moments between the two ends count too.
+  const clocksMs = [-1, 1, 0, -0.5, 0.5].flatMap((part) => [sentMs, answeredMs].map((ms) => ms + part * skewMs));
+  return clocksMs.some((nowMs) =>
     versions.some((version) => {
       const mayBeGone = !version || (version.snapshot.keepUntilMs ?? Infinity) <= nowMs;
       if (status === 404) return mayBeGone;
