@@ -60,7 +60,7 @@ export function isRetryDue({ attempts, dueMs }: Firing, nowMs: number): boolean 
 
 /** A message that was skipped counts as cancelled. */
 export function isCancelledUnstarted({ open, closed, stopped }: Lane): boolean {
-  return (stopped === "cancelled" || !open[0]) && (open[0] ?? named(closed))?.attempts === 0;
+  return (stopped === "cancelled" || !open[0]) && !(open[0] ?? named(closed))?.attempts;
 }
 
 /** A dead due firing follows a move. No reminder comes before it any more. */

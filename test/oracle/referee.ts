@@ -295,8 +295,8 @@ function joining(others: Lane[]): Lane {
   );
   const hasNext = others.some(nextOf);
   const lane = { open, closed, excepted, made, stopped: hasNext || stopped === "dead" ? undefined : stopped };
-  close(lane, ({ attempts }) => attempts > 0);
-  return lane;
+  close(lane, ({ attempts }, position) => position === 0 && attempts > 0);
+  return { ...lane, open: lane.open.map((each) => ({ ...each, attempts: 0, key: undefined })) };
 }
 
 function reach({ open, closed, cutOff }: Lane): number {

@@ -21,10 +21,14 @@ export async function replay(world: World, api: ApiClient, id?: string): Promise
     asked.isComplete &&= status === 200;
     // It may have been renamed, and a topic that lists nothing finished replays only by id.
     const mayBeRefused = subscription === RENAMED.from || id === undefined;
-    const isGone = async () => status === 404 && (await api.insist({ route: "get", id: id as string })).status === 404;
-    if (status !== 200 && !mayBeRefused && !(await isGone()))
+    if (status !== 200 && !mayBeRefused && !(status === 404 && (await wasGone(world, api, asked))))
       world.violations.push({ breach: "answer", id, detail: `a replay: ${status}` });
     ({ cursor } = json as { cursor?: string });
   } while (cursor);
   asked.answeredMs = world.nowMs;
+}
+
+async function wasGone({ history }: World, api: ApiClient, { id, sentMs }: Replay): Promise<boolean> {
+  const { status, json } = await api.insist({ route: "get", id: id as string });
+  return status === 404 || Date.parse((json as { createdAt: string }).createdAt) >= sentMs - history.terms.skewMs;
 }
