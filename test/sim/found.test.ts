@@ -473,3 +473,14 @@ test("the sweep does not keep a share of a rate for a subscription that has no w
   await rig.advance("5m");
   expect(rig.attempts.length - before).toBeGreaterThanOrEqual(149);
 });
+
+test("a higher count goes on from now, although the occurrence that it adds is past and excepted", async () => {
+  const { rig, topic } = await start();
+  await topic.pause();
+  await topic.put("a", { at: "2027-03-01T09:00:00Z", repeat: { every: "1d", count: 1, except: ["2027-03-02"] } });
+  await rig.advance("2d");
+  await topic.change("a", { repeat: { count: 2 } });
+  await topic.resume();
+  await rig.advance("3d");
+  expect(rig.attempts.map(({ dueAt }) => dueAt.getUTCDate())).toEqual([1, 3]);
+});

@@ -133,8 +133,13 @@ function keepExceptionsPassed({ message, nowMs }: Draft, delivery: Delivery, old
 function staysOnCourse({ message: { schedule }, nowMs }: Draft, delivery: Delivery, old: Schedule, place: Place) {
   if (isFinished(delivery.state) || !isSameTimeline(old, schedule)) return false;
   if (!hasSameExceptions(old, schedule)) return false;
-  const lastPast = latestBy(schedule, delivery.firing, nowMs - 1, delivery).occurrence as Place;
+  const lastPast = latestBy(withExcepted(schedule), delivery.firing, nowMs - 1, delivery).occurrence as Place;
   return isWithinSeries(old.repeat, lastPast) && isWithinSeries(schedule.repeat, place);
+}
+
+/** The occurrences that are excepted still have their numbers. */
+function withExcepted(schedule: Schedule): Schedule {
+  return { ...schedule, repeat: schedule.repeat && { ...schedule.repeat, except: undefined } };
 }
 
 function hasSameExceptions(a: Schedule, b: Schedule): boolean {
@@ -152,8 +157,7 @@ function lastMadeMs({ message: { schedule }, nowMs }: Draft, delivery: Delivery,
 /** The times of the occurrences after the current one that were owed before the edit, and that the series still has. */
 function overdueInBoth({ message: { schedule }, nowMs }: Draft, delivery: Delivery, given: Schedule): number[] {
   const pastMs = nowMs - spreadOffsetMs(schedule);
-  // Those that are excepted still have their numbers.
-  const old = { ...given, repeat: given.repeat && { ...given.repeat, except: undefined } };
+  const old = withExcepted(given);
   let times: number[] = [];
   let next = schedule.startMs <= nowMs && nextOccurrence(old, delivery.firing, delivery);
   for (; next && (next.occurrence.atMs < pastMs || next.occurrence.next); next = nextOccurrence(old, next, delivery)) {
