@@ -55,3 +55,8 @@ export function keepLeases({ message, nowMs }: Draft, from: MessageRecord): void
     delivery.ticket = before.ticket;
   }
 }
+
+/** An attempt that had read the payload before the erase is still running. */
+export function runsErased({ erased, deliveries }: MessageRecord, nowMs: number): boolean {
+  return erased === true && deliveries.some((delivery) => holdsLease(delivery, nowMs));
+}

@@ -1,8 +1,9 @@
 import pMap from "p-map";
 import { Refusal } from "../../base/errors.ts";
+import { runsErased } from "../../core/caller/erase.ts";
 import type { CallerCommand } from "../../core/commands.ts";
 import { unknownMessage } from "../../core/decision.ts";
-import { etagOf, holdsLease, type MessageRecord } from "../../core/record/record.ts";
+import { etagOf, type MessageRecord } from "../../core/record/record.ts";
 import type { Key } from "../ports.ts";
 import type { Topic } from "../service.ts";
 import { deleteErasedRows, hasPayloadRows, markErase } from "../store/erased-rows.ts";
@@ -53,11 +54,7 @@ export async function eraseIfMatching(
 ): Promise<Erased | undefined> {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const stored = await readStored(topic, id);
-    if (stored?.message.erased) {
-      const erased = await finishErase(topic, stored.message);
-      await deleteLookups(topic, ledBy);
-      return erased;
-    }
+    if (stored?.message.erased) return finishAndUnlink(topic, stored.message, ledBy);
     // A large payload's row outlives its record for a while.
     if (stored ? !matches(stored.message) : !(await hasPayloadRows(topic, id))) return undefined;
     try {
@@ -87,8 +84,7 @@ export async function finishErase(topic: Topic, message: MessageRecord): Promise
   const derived = await pMap(await derivedFrom(topic, id), eraseOne, { concurrency: DERIVED_AT_ONCE });
   await deleteErasedRows(topic, id, erasure.atMs);
 
-  const nowMs = topic.ports.clock.nowMs();
-  const isRunning = erased === true && message.deliveries.some((delivery) => holdsLease(delivery, nowMs));
+  const isRunning = runsErased(message, topic.ports.clock.nowMs());
   return { running: isRunning || [...stopped, ...derived].some((each) => each?.running) };
 }
 
@@ -100,9 +96,13 @@ async function eraseStored(
 ): Promise<Erased> {
   await markErase(topic, id, stored?.message);
   const { message, spareLookups = [] } = await apply(topic, id, { kind: "erase", ...headers }, stored ?? null);
+  return finishAndUnlink(topic, message, spareLookups);
+}
+
+/** The lookups go last, and only once nothing runs, since they are how an erase that is repeated finds it. */
+async function finishAndUnlink(topic: Topic, message: MessageRecord, ledBy: readonly Key[]): Promise<Erased> {
   const erased = await finishErase(topic, message);
-  // Last, since they are how a retried bulk erase finds it.
-  await deleteLookups(topic, spareLookups);
+  if (!erased.running) await deleteLookups(topic, ledBy);
   return erased;
 }
 

@@ -1,4 +1,5 @@
 import { HOUR_MS } from "../../base/limits.ts";
+import { runsErased } from "../../core/caller/erase.ts";
 import type { Row } from "../ports.ts";
 import type { Topic } from "../service.ts";
 import { FORMATS, jsonCodec } from "../store/codec.ts";
@@ -47,7 +48,8 @@ async function sparesAmong(topic: Topic, rows: readonly Row[]): Promise<Row[]> {
   return rows.filter((row) => {
     const { id, over, landsByMs } = lookupRows.read(row);
     const stored = records.get(id);
-    const mayLand = (stored?.row.stamp ?? null) === over && topic.ports.clock.nowMs() <= landsByMs;
-    return !mayLand && !hasLookup(stored, row);
+    const nowMs = topic.ports.clock.nowMs();
+    const mayLand = (stored?.row.stamp ?? null) === over && nowMs <= landsByMs;
+    return !mayLand && !hasLookup(stored, row) && !(stored && runsErased(stored.message, nowMs));
   });
 }
