@@ -1,7 +1,7 @@
 import { findSubscription } from "../../config/config.ts";
 import { addDelivery, arm, close, type Draft, note, stop } from "../record/draft.ts";
 import { latestBy, nextOwedFiring } from "../record/firings.ts";
-import { type Delivery, findDelivery, isFinished, unfinishedDeliveries } from "../record/record.ts";
+import { type Delivery, findDelivery, isFinished, isPastExpiry, unfinishedDeliveries } from "../record/record.ts";
 import { die } from "./outcome.ts";
 
 // What becomes of a record when the config gains a subscription, or loses one.
@@ -18,7 +18,9 @@ export function joinSubscriptions(draft: Draft): void {
   if (missing.length === 0) return;
   const furthestMs = Math.max(...message.deliveries.map(({ firing }) => firing.dueAtMs));
   const leaders = message.deliveries.filter(({ firing }) => firing.dueAtMs === furthestMs);
-  const started = leaders.find(({ attempts, state }) => attempts > 0 || state === "expired");
+  // One that has expired before the message has was skipped.
+  const isSkipped = ({ state }: Delivery) => state === "expired" && !isPastExpiry(message, draft.nowMs);
+  const started = leaders.find((each) => each.attempts > 0 || isSkipped(each));
   const leader = started ?? (leaders[0] as Delivery);
   const firing = started ? nextOwedFiring(message.schedule, started) : leader.firing;
   if (!firing) return;

@@ -138,7 +138,11 @@ export class Ledger {
     const last = this.plans.at(-1) as Plan;
     if (asked === "cancelled") {
       const stopsAny = !isDiscard && Object.values(lanes).some((lane) => nextOf(lane) && !lane.running);
-      const isAsked = write || this.#isCancelledInBulk(last, !stopsAny || atMs > schedule.expiresAt, atMs);
+      // A cancel that is sent again discards the firings that have died since.
+      const latest = this.#writes.at(-1);
+      const isRepeated = !stopsAny && latest?.kind === "cancel" && atMs <= latest.answeredMs + LATE_EFFECT_MS;
+      const isAsked =
+        write || isRepeated || this.#isCancelledInBulk(last, !stopsAny || atMs > schedule.expiresAt, atMs);
       if (!isAsked) throw new Disagreement("lost", "nobody cancelled it");
       if (!isDiscard) this.stoppedMs.push(atMs);
     } else if (asked && asked !== "redriven" && !write) {
