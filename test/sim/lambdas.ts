@@ -29,7 +29,8 @@ export function startEventSource(
   const queue = region.aws.queue(topic, name);
   const hasIt = (config: Config) => config.topics.some((each) => each.name === topic && findSubscription(each, name));
   const pool = new Pool(world, region, "consumers", hasIt);
-  const { batchSize, maxConcurrency } = batching(subscription, topicOf(world.scenario.config).precision);
+  const { precision } = topicOf(world.scenario.config);
+  const { batchSize, maxConcurrency } = batching(subscription, precision);
   let isPolling = false;
   const load = new Load(world, known, maxConcurrency);
 
@@ -37,6 +38,9 @@ export function startEventSource(
     isPolling = false;
     if (world.down === "everything" || world.down === "queues" || region.down === "queues") return;
     if (world.down === "consumer" && name === "second") return;
+    // A deploy that makes batches larger allows fewer invocations.
+    const deployed = world.configs.at(-1)?.topics.find((each) => each.name === topic);
+    load.lowerTo(batching((deployed && findSubscription(deployed, name)) ?? subscription, precision).maxConcurrency);
     const instance = !load.isFull && pool.take();
     if (!instance) return;
     const pointers = queue.take(world.dice.chance(0.2) ? 1 : batchSize);

@@ -8,7 +8,7 @@ const BRIEF_SLEEP_MS = 300;
 export class Load {
   readonly #world: World;
   readonly #subscription: string;
-  readonly #most: number;
+  #most: number;
   #invocations = 0;
   #sleepers = 0;
   #saturation: History["saturations"][number] | undefined;
@@ -21,6 +21,12 @@ export class Load {
 
   get isFull(): boolean {
     return this.#invocations >= this.#most;
+  }
+
+  lowerTo(most: number): void {
+    if (most >= this.#most) return;
+    this.#most = most;
+    this.add(0);
   }
 
   add(invocations: number, sleepers = 0): void {
