@@ -4,6 +4,7 @@ import { settle } from "../../lib/service/consume/acks.ts";
 import { readPointers } from "../../lib/service/consume/read-pointers.ts";
 import { write } from "../../lib/service/operations/messages.ts";
 import { createService } from "../../lib/service/service.ts";
+import { entryRow } from "../../lib/service/store/line-rows.ts";
 import { apply } from "../../lib/service/store/write.ts";
 import { createTestRig } from "../../lib/testing/test-service.ts";
 
@@ -483,4 +484,16 @@ test("a higher count goes on from now, although the occurrence that it adds is p
   await topic.resume();
   await rig.advance("3d");
   expect(rig.attempts.map(({ dueAt }) => dueAt.getUTCDate())).toEqual([1, 3]);
+});
+
+test("a queue that is emptied by the end of an attempt is still looked at for stray entries", async () => {
+  const { rig, table, topic } = await start({ s: { handler: "./s.ts", perGroup: { concurrency: 1 } } });
+  await topic.batch([{ group: "g" }, { group: "g" }]);
+  await rig.advance("30s");
+  const line = table.rows().find(({ sk }) => sk === "line");
+  const entry = { key: `0${Date.parse(now)}stray`, id: "stray", expected: null, writtenAtMs: Date.parse(now) };
+  await table.put(entryRow({ subscription: "s", group: "g" }, entry));
+  await topic.schedule({ group: "g", at: JSON.parse(line.doc).listedAtMs + 2000 });
+  await rig.advance("1h");
+  expect(table.rows().filter(({ sk }) => sk === entry.key)).toEqual([]);
 });

@@ -116,8 +116,9 @@ async function visitOnce(
   const state = arrived(sinceRewind(stored.state, rewind?.token), visitor, subscription, arrival);
   const limits = underBackoff(seen.limits, state.backoff, arrival.nowMs);
   const isQuiet = visitor.pointerAtMs === undefined && !checksPlaces && !isBusy(state, arrival.nowMs) && !state.chosen;
-  const read =
-    isQuiet || state.listedAtMs === undefined ? undefined : await survey(topic, line, state, limits, visitor);
+  // One whose time in the index has come may leave it now, so this may be its last look.
+  const needsNoLook = state.listedAtMs === undefined || (isQuiet && state.listedAtMs > arrival.nowMs);
+  const read = needsNoLook ? undefined : await survey(topic, line, state, limits, visitor);
   if ((await visitor.isFreed) === false) return { choices: [], again: "lost" };
   if (!read) {
     // Nothing waits, so there are only places to free.
