@@ -19,7 +19,9 @@ export function buildCommand(terminal: Terminal): Command {
     .option("--props <file>", "a JSON file with the construct's other props, such as restApi")
     .action(async (flags: BuildFlags) => {
       const { stackName, variables, warnings } = await buildFrom(flags).catch((error: Error) => {
-        throw error.name === "ConfigError" ? new UsageError(error.message.replaceAll("\n", " ")) : error;
+        throw ["ConfigError", "HandlerError"].includes(error.name)
+          ? new UsageError(error.message.replaceAll("\n", " "))
+          : error;
       });
       for (const warning of warnings) terminal.warn(`warning: ${warning}`);
       await terminal.print(

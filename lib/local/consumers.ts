@@ -19,6 +19,8 @@ const WARM_AHEAD_MS = 3 * SECOND_MS;
 interface Origin {
   settings: string;
   files: string[];
+  /** The last edit of these files did not load, so the handler has its code from before. */
+  isBroken?: true;
 }
 
 interface Consumer {
@@ -137,13 +139,15 @@ export class Consumers {
     try {
       const opened = await this.#handlers.open(root, config.path, topic, subscription);
       files = opened.files;
-      const change = JSON.stringify(last?.settings === settings ? last.files.filter(hasChanged) : news);
+      const change = JSON.stringify(
+        last?.settings === settings && !last.isBroken ? last.files.filter(hasChanged) : news,
+      );
       if (running) await loadOrClose(opened, running.target.isInUse, () => tryOnce(trials, change, opened));
       return { ...planned, origin: { settings, files }, target: opened.target, ...(last && { news }) };
     } catch (error) {
       if (!last) throw error;
       const places = error instanceof HandlerError ? error.places : [];
-      const origin = { settings, files: [...new Set([...files, ...places])] };
+      const origin: Origin = { settings, files: [...new Set([...files, ...places])], isBroken: true };
       return {
         ...planned,
         origin,

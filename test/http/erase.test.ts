@@ -314,15 +314,26 @@ test("an erase asks no topic that has never had a notice, and still asks one tha
   expect([traces(s), queries.flatMap(({ mock }) => mock.calls)]).toEqual([[], []]);
 });
 
+test("an erase by tag answers 202 each time while an attempt is running", async () => {
+  const s = await start({ subscriptions: { main: { run: () => s.sleep("20s") } } });
+  await s.post({ tags: ["c"] });
+  const statuses = [];
+  for (const wait of ["2s", "1s", "30s"]) {
+    await s.advance(wait);
+    statuses.push((await s.call("POST", "/erase", { tag: "c" })).status);
+  }
+  expect(statuses).toEqual([202, 202, 200]);
+});
+
 test("an erase answers 202 each time while a redriven firing of its message is running", async () => {
   const run = ({ attempt }) => (attempt === 1 ? failing("No.")() : s.sleep("20s"));
   const s = await start({ subscriptions: { main: { run, retry: { attempts: 1 } } } });
-  await s.post({ id: "a", repeat: { every: "1m", count: 1 } });
+  await s.post({ id: "a", repeat: { every: "1m", count: 1 }, tags: ["c"] });
   await s.advance("2m");
   const [dead] = (await s.call("GET", "/messages?state=dead")).json.messages;
   await s.call("POST", `/messages/${dead.id}/redrive`);
   await s.advance("2s");
   const statuses = [(await erase(s, "a")).status, (await erase(s, "a")).status];
   await s.advance("30s");
-  expect([...statuses, (await erase(s, "a")).status, traces(s, "lookup#")]).toEqual([202, 202, 200, []]);
+  expect([...statuses, (await erase(s, "a")).status, traces(s, "lookup#ended")]).toEqual([202, 202, 200, []]);
 });

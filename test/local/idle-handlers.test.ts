@@ -66,3 +66,15 @@ test("a check loads an idle handler, and leaves no process", async () => {
   // A second process would have made the note no process id at all.
   expect(() => process.kill(pidOf("idle") || Number.NaN, 0)).toThrow("ESRCH");
 });
+
+test("a handler whose last edit did not load is tried itself, whatever another does with the next", async () => {
+  const { save, reload } = await startWith(["good", "bad"]);
+  const failsInOne = 'if (process.env.NOTE.endsWith("bad")) throw new Error("No.");';
+  save(`throw new Error("No."); export default () => {};`);
+  await reload(() => true);
+  save(`${failsInOne} export default () => {};`);
+  expect(await reload(() => true)).toEqual([
+    { name: "good/main" },
+    { name: "bad/main", error: expect.stringContaining("No.") },
+  ]);
+});

@@ -65,10 +65,10 @@ export async function eraseMany(
       if (isMatch && isCounted) answer.matched += 1;
     } else if (isMatch || message?.erased || (!message && (isOwn || isDeathId(id)))) {
       const erased = await eraseIfMatching(home, id, matches);
+      if (isOwn && erased?.running) answer.running += 1;
       if (!isMatch || !isOwn) return;
       answer.matched += 1;
       if (erased) answer.erased += 1;
-      if (erased?.running) answer.running += 1;
     }
   };
   for (const step of steps) await pMap(step, visit, { concurrency: ERASED_AT_ONCE });

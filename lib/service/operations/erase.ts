@@ -11,7 +11,7 @@ import { linkOlderDeadFirings } from "../store/lift/walk.ts";
 import { deleteLookups, lookups } from "../store/lookups.ts";
 import { readStored, type Stored } from "../store/records.ts";
 import { lookupsInAnyList } from "../store/sources.ts";
-import { recentState } from "../store/topic-state.ts";
+import { freshState } from "../store/topic-state.ts";
 import { apply } from "../store/write.ts";
 
 // An erase has three steps, any of which may be done again: a mark that brings the sweep by, the write that leaves a
@@ -99,10 +99,10 @@ async function eraseStored(
   return finishAndUnlink(topic, message, spareLookups);
 }
 
-/** The lookups go last, and only once nothing runs, since they are how an erase that is repeated finds it. */
+/** The lookups go last, and not while it runs, since they are how an erase that is repeated finds it. */
 async function finishAndUnlink(topic: Topic, message: MessageRecord, ledBy: readonly Key[]): Promise<Erased> {
   const erased = await finishErase(topic, message);
-  if (!erased.running) await deleteLookups(topic, ledBy);
+  if (!runsErased(message, topic.ports.clock.nowMs())) await deleteLookups(topic, ledBy);
   return erased;
 }
 
@@ -122,10 +122,10 @@ async function derivedFrom(topic: Topic, id: string): Promise<Derived[]> {
   return found.flat();
 }
 
-/** The flag is not trusted where a notice may be on its way. */
+/** An older version writes a notice without clearing the flag, so that is not trusted where `onDead` leads. */
 async function mayHaveNotices(topic: Topic): Promise<boolean> {
   const { topics } = topic.service.config;
   if (topics.some(({ subscriptions }) => subscriptions.some(({ onDead }) => onDead === topic.name))) return true;
-  const { shards, hasNoNotices } = await recentState(topic);
+  const { shards, hasNoNotices } = await freshState(topic);
   return shards !== undefined && !hasNoNotices;
 }

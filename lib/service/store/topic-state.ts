@@ -1,3 +1,4 @@
+import { batched } from "../../base/batched.ts";
 import { Refusal } from "../../base/errors.ts";
 import { SECOND_MS } from "../../base/limits.ts";
 import type { Topic } from "../service.ts";
@@ -82,6 +83,16 @@ export async function recentState(topic: Topic): Promise<TopicState> {
   const state = readState(topic);
   topic.cachedState = { state, readAtMs: nowMs };
   return state;
+}
+
+const freshReads = new WeakMap<Topic, (nothing: undefined) => Promise<TopicState>>();
+
+/** The state as it is now. Those who ask together share one read. */
+export function freshState(topic: Topic): Promise<TopicState> {
+  const readFor = async (asks: undefined[]) => Array<TopicState>(asks.length).fill(await readState(topic));
+  const ask = freshReads.get(topic) ?? batched(readFor);
+  freshReads.set(topic, ask);
+  return ask(undefined);
 }
 
 export async function isPaused(topic: Topic): Promise<boolean> {
