@@ -16,8 +16,7 @@ export function create(edit: Edit, subscriptions: string[]): Message {
 }
 
 export function apply(message: Message, edit: Edit): void {
-  const { schedule: old } = message;
-  const [lanes, current] = [Object.values(message.lanes), currentOf(message)];
+  const [old, lanes, current] = [message.schedule, Object.values(message.lanes), currentOf(message)];
   const [isPut, { at }] = [edit.kind === "put", edit.fields];
   const next = times.scheduleAfter(edit, old, current);
   // 2, 10
