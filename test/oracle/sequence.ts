@@ -7,7 +7,7 @@ import { decide } from "../../lib/core/decide.ts";
 import type { MessageRecord } from "../../lib/core/record/record.ts";
 import { Dice } from "../sim/dice.ts";
 import { miss, nextOf } from "./lane.ts";
-import { changesNothing, Disagreement, describe, eventsBetween, Referee, type Request } from "./referee.ts";
+import { changesNothing, Disagreement, describe, Referee, type Request } from "./referee.ts";
 import { mayRefuse } from "./refusals.ts";
 import { drawEdit, drawMessage, type Fields, START_MS } from "./requests.ts";
 import { snapshotOf } from "./snapshot.ts";
@@ -55,7 +55,7 @@ export function runSequence(seed: number, tally: Tally, trace?: (line: string) =
         .join("\n"),
     );
     if (!referee) referee = new Referee(after, request as Request);
-    else referee.follow(after, eventsBetween(referee.snapshot, after), request);
+    else referee.follow(after, decision.events, request);
     return decision;
   }
 
