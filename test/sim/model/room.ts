@@ -156,7 +156,8 @@ function headKept(story: Story, subscription: string, isStrict: boolean): Span[]
     const { startMs, key } = attempt;
     const freedMs = freedAtMs(attempt);
     const plan = story.planOf.get(attempt);
-    const nextMs = attempts.find((each) => each.key === key && each.startMs > startMs)?.startMs;
+    const next = attempts.find((each) => each.key === key && each.startMs > startMs);
+    const nextMs = next?.startMs;
     // A success that could not be recorded may end in a death too.
     if (attempt.outcome === "done") return [startMs, (isStrict && nextMs) || freedMs];
     if (isStrict) return [startMs, nextMs ?? Infinity];
@@ -165,7 +166,11 @@ function headKept(story: Story, subscription: string, isStrict: boolean): Span[]
     if (nextMs === undefined && isLeftAlone && !mayBeGivenUp) return [startMs, freedMs];
     // A cancel that a PUT undoes while the attempt is still running never frees the head.
     const isUndone = ({ until }: Plan) => (story.writes[until]?.sentMs ?? Infinity) < freedMs;
-    const endsIt = (each: Plan) => each.timeline !== plan?.timeline || (each.isCancelled && !isUndone(each));
+    // Nor do new times that keep this firing, if they leave it where it was or come while it runs.
+    const keepsIt = ({ since }: Plan) =>
+      next && (next.dueAtMs === attempt.dueAtMs || writeAt(story, since).sentMs < freedMs);
+    const endsIt = (each: Plan) =>
+      (each.timeline !== plan?.timeline && !keepsIt(each)) || (each.isCancelled && !isUndone(each));
     const ended = story.plans.find((each) => plan && each.since > plan.since && endsIt(each));
     const waitMs = attempt.delayMs ?? retryTermsOf(story, subscription).maxBackoffMs;
     const retryMs = freedMs + waitMs + SECOND_MS + (story.history.recoveries[subscription]?.takesMs ?? 0);
