@@ -99,6 +99,9 @@ export class Referee {
         if (isNew && !isLast) lanes[name] ??= { open: [], closed: [] };
         const lane = lanes[name] ?? joining(Object.values(lanes));
         if (isLast || nextOf(lane)) lanes[name] = lane;
+        // Nor has one whose due time another has started.
+        else if (isRenewed && request?.kind === "put" && !request.fields.repeat)
+          lanes[name] ??= { open: [], closed: [] };
       }
     };
     const owed = Object.values(lanes).flatMap(({ open }) => open);
