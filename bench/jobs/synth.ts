@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { scratchFolder } from "../scratch.ts";
 import { median } from "../statistics.ts";
@@ -25,11 +25,12 @@ export type SynthCpuMs = Record<"empty" | "oneTopic" | "tenTopics", number>;
 
 /** With the construct that the checkout at `root` has built. Each topic has one handler. */
 export async function synth(root: string): Promise<SynthCpuMs> {
-  const handler = join(scratchFolder(), "handler.ts");
+  const folder = scratchFolder();
+  const handler = join(folder, "handler.ts");
   writeFileSync(handler, "export default async function handle(): Promise<void> {}\n");
 
   function cpuMsOf(topics: number): number {
-    const args = ["--input-type=module", "--eval", APP, `${topics}`, handler, scratchFolder()];
+    const args = ["--input-type=module", "--eval", APP, `${topics}`, handler, mkdtempSync(join(folder, "out-"))];
     const beforeMs = usageOf(process.pid).cpuMs;
     execFileSync(process.execPath, args, { cwd: root });
     return usageOf(process.pid).cpuMs - beforeMs;
