@@ -116,7 +116,7 @@ export function nextOccurrence(schedule: Schedule, after: Firing, made: Made = {
     ? occurrenceFrom(schedule, fromMs, fromNumber)
     : firingAt(schedule, numbered(occurrenceAfter(series, inRule(after.occurrence)), shift));
   // One that was made has had its number, even if it is excepted by now.
-  for (const madeMs of timesOf(made).sort((a, b) => a - b)) {
+  for (const madeMs of timesOf(made).toSorted((a, b) => a - b)) {
     if (madeMs < fromMs || madeMs > (found?.occurrence.atMs ?? Infinity)) continue;
     fromNumber += exceptedIn(schedule, fromMs, madeMs).count;
     fromMs = madeMs + 1;
@@ -165,7 +165,7 @@ function leap(schedule: Schedule, from: OccurrenceFiring, byMs: number, made: Ma
 }
 
 function timesOf({ closedMs = [], firing }: Made): number[] {
-  return firing?.occurrence ? [...closedMs, firing.occurrence.atMs] : [...closedMs];
+  return firing?.occurrence ? [...closedMs, firing.occurrence.atMs] : closedMs;
 }
 
 function inRule({ number, atMs, offsetMs, shift = 0 }: Place): Occurrence {
