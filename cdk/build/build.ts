@@ -45,7 +45,7 @@ export function build(request: BuildRequest): Built {
 
   const outdir = mkdtempSync(join(tmpdir(), "delayline-"));
   const context = { [KEEP_NAMES]: true };
-  // CDK's validator only warns, and takes longer to start than all the rest of a build.
+  // CDK's validator only warns, and takes seconds to start.
   const without = { analyticsReporting: false, treeMetadata: false, builtinCloudFormationValidation: false };
   const app = new App({ outdir, context, autoSynth: false, ...without });
   const synthesizer = new FolderSynthesizer();
