@@ -43,8 +43,7 @@ test.each([
   const msAfterDue = ([, time]) => (Date.parse(`1970-01-01T${time}`) - (dueAtMs % DAY_MS) + DAY_MS) % DAY_MS;
   const timesOf = (type, name) => devs.flatMap((dev) => linesOf(dev, type, name)).map(msAfterDue);
   // By the table, since a finish whose answer timed out is not logged.
-  const pending = async () => (await devs[0].call("GET", "orders/messages?limit=1")).json.messages?.length;
-  await expect.poll(pending, { timeout: 500_000, interval: 1000 }).toBe(0);
+  await expect.poll(() => devs[0].isDrained("orders"), { timeout: 500_000, interval: 1000 }).toBe(true);
 
   const [limited, free] = ["limited", "free"].map((name) => timesOf("started", name));
   console.log(

@@ -38,7 +38,7 @@ test("backlogs that the last release's process left in ordered, rated and paused
   expect(project.calls().filter(({ group }) => group === "paused")).toEqual([]);
   for (const topic of names) await dev.call("POST", `${topic}/groups/paused/resume`);
   for (const topic of names) {
-    await until(async () => (await dev.call("GET", `${topic}/messages?limit=1`)).json.messages?.length === 0);
+    await until(() => dev.isDrained(topic));
     for (const group of GROUPS) {
       const [ran, sent] = [callsOf(topic, group).map(({ id }) => id), idsOf(topic, group)];
       expect(topic === "ordered" ? ran : ran.toSorted()).toEqual(topic === "ordered" ? sent : sent.toSorted());

@@ -102,6 +102,11 @@ export function apiAt(url, alwaysSent = {}) {
     call,
     read,
     send: (topic, message) => call("POST", `${topic}/messages`, message),
+    /** Whether nothing is pending. An empty page alone does not say so: its message may just have finished. */
+    async isDrained(topic) {
+      const { messages, cursor } = (await call("GET", `${topic}/messages?limit=1`)).json;
+      return messages?.length === 0 && cursor === undefined;
+    },
     /** Waits until the message is in that state, and answers with it. */
     reaches: (state, topic, id) =>
       until(async () => {
