@@ -1,4 +1,5 @@
 import { LAMBDA_MAX_RUN_MS } from "../base/limits.ts";
+import type { Config } from "../config/config.ts";
 import type { ConfigInput } from "../config/schema.ts";
 import { readConfig } from "../http/check-config.ts";
 import { type MemoryPorts, memoryPorts } from "../memory/ports.ts";
@@ -36,6 +37,8 @@ export interface RigOptions {
   tuning?: Partial<Tuning>;
   /** Runs the idle ticks too. */
   everyTick?: boolean;
+  /** In place of each topic's own. */
+  compact?: boolean;
   emit?: (event: ServiceEvent) => void;
 }
 
@@ -60,6 +63,7 @@ export interface Rig {
 export async function createRig(options: RigOptions): Promise<Rig> {
   const emit = (event: ServiceEvent) => {
     if (event.type === "request" || event.type === "fault") ticks.noteActivity();
+    if (event.type === "swept") ticks.noteSweep(event);
     options.emit?.(event);
   };
   const ports = { ...memoryPorts({ nowMs: instantOf(options.now ?? new Date()), emit }), secret: async () => SECRET };
@@ -69,7 +73,7 @@ export async function createRig(options: RigOptions): Promise<Rig> {
   const stopped = new Set<string>();
   const shuffler = options.shuffle === undefined ? undefined : seededRandom(options.shuffle);
   const surroundings = { shuffler, ports, attempts, root: options.root ?? process.cwd(), tuning: options.tuning };
-  const config = await readConfig(options.config);
+  const config = await configOf(options.config, options);
   checkHandlers(options.handlers ?? {}, config);
   let deployment = deploy(config, options.handlers ?? {}, surroundings);
   ticks.follow(deployment.service);
@@ -114,7 +118,7 @@ export async function createRig(options: RigOptions): Promise<Rig> {
     sleep: async (duration) => attempts.waitFor(clock.sleep(after(duration) - clock.nowMs())),
     deployed: () => deployment.service,
     async redeploy(next, handlers = options.handlers ?? {}) {
-      deployment = deploy(await readConfig(next), handlers, surroundings);
+      deployment = deploy(await configOf(next, options), handlers, surroundings);
       ticks.follow(deployment.service, { isRedeploy: true });
     },
     stop(topic = "", subscription = "") {
@@ -126,6 +130,11 @@ export async function createRig(options: RigOptions): Promise<Rig> {
     },
     sweep: () => pump.serve(sweepNow()),
   };
+}
+
+async function configOf(input: ConfigInput, { compact }: RigOptions): Promise<Config> {
+  const config = await readConfig(input);
+  return { ...config, topics: config.topics.map((topic) => ({ ...topic, compact: compact ?? topic.compact })) };
 }
 
 function inAnyOrder<T>(items: T[], shuffler: Random | undefined): T[] {

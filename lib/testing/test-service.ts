@@ -79,7 +79,8 @@ export function createTestService<Topics = Record<string, unknown>, const Config
 ): Promise<TestService<Topics>>;
 export async function createTestService(options: TestServiceOptions): Promise<unknown> {
   checkOptions(options);
-  return (await createTestRig(options)).service;
+  // Compression saves only money, and here it would be a third of the work of a long series.
+  return (await createTestRig({ ...options, compact: false })).service;
 }
 
 /** Few test runners check types, and a misspelled `handlers` would leave the real handlers running. */
@@ -97,7 +98,7 @@ function checkOptions(options: Partial<Pick<TestServiceOptions, "config" | "tabl
 
 /** The test service together with what is behind it, for this project's own fault tests. */
 export async function createTestRig<Topics = Record<string, unknown>>(
-  options: TestServiceOptions<Topics> & Pick<RigOptions, "tuning" | "everyTick" | "emit">,
+  options: TestServiceOptions<Topics> & Pick<RigOptions, "tuning" | "everyTick" | "compact" | "emit">,
 ): Promise<Rig & { service: TestService<Topics> }> {
   const rig = await createRig({ ...options, handlers: options.handlers as Handlers | undefined });
   const { database, clock } = rig.ports;

@@ -1,17 +1,27 @@
 import { SHARED_RATES_TABLE } from "../config/rate.ts";
 import type { MemoryPorts } from "../memory/ports.ts";
+import type { SweptEvent } from "../service/events.ts";
 import type { Service, Topic } from "../service/service.ts";
 import { bearsOnSlowLines, slowLinesAtMs } from "./slow-lines.ts";
 import { forgetWork, type KnownWork, type SweepWork, sweepWorkIn } from "./sweep-work.ts";
 
+/** How many sweeps run in a row, and then how many times as long as it has been idle a topic waits for the next. */
+interface Pace {
+  ticks: number;
+  waits: number;
+}
+
 /** Enough for a lost pointer to be noticed and replaced. */
-const REPAIR_TICKS = 3;
+const REPAIRING: Pace = { ticks: 3, waits: 2 };
+/** After a sweep that found nothing amiss, the next ones can only find that something has expired or may be cleared. */
+const WATCHING: Pace = { ticks: 1, waits: 30 };
 
 interface Followed {
   topic: Topic;
   sweptAtMs: number;
   /** Sweeps to run whatever the index says. */
   owedCount: number;
+  pace: Pace;
   /** Unknown after a write or a sweep. */
   work?: SweepWork | undefined;
   knownWork: KnownWork;
@@ -32,7 +42,7 @@ export interface Tick {
 export class Ticks {
   readonly #ports: MemoryPorts;
   readonly #runsAll: boolean;
-  #topics: Followed[] = [];
+  #topics = new Map<string, Followed>();
   #everyMs = Infinity;
   #lastMs: number;
   #activeAtMs: number;
@@ -46,13 +56,15 @@ export class Ticks {
   follow(service: Service, { isRedeploy = false } = {}): void {
     const { clock } = this.#ports;
     this.#everyMs = service.config.sweepEveryMs;
-    this.#topics = service.config.topics.map(({ name }) => {
+    this.#topics = new Map();
+    for (const { name } of service.config.topics) {
       const followed: Followed = {
         topic: service.topic(name),
         sweptAtMs: clock.nowMs(),
         knownWork: new Map(),
         // A new config's schedules, and its removed subscriptions, are found by sweeps alone.
-        owedCount: isRedeploy ? REPAIR_TICKS : 0,
+        owedCount: isRedeploy ? REPAIRING.ticks : 0,
+        pace: REPAIRING,
       };
       this.#ports.table(name).onChange = (before, after) => {
         followed.work = undefined;
@@ -60,10 +72,10 @@ export class Ticks {
         forgetWork(followed.knownWork, after);
         if (bearsOnSlowLines(after ?? before)) followed.slowLinesAtMs = undefined;
       };
-      return followed;
-    });
+      this.#topics.set(name, followed);
+    }
     this.#ports.table(SHARED_RATES_TABLE).onChange = () => {
-      for (const followed of this.#topics) followed.slowLinesAtMs = undefined;
+      for (const followed of this.#topics.values()) followed.slowLinesAtMs = undefined;
     };
   }
 
@@ -72,12 +84,17 @@ export class Ticks {
     this.#activeAtMs = this.#ports.clock.nowMs();
   }
 
+  noteSweep({ topic, repaired, overdue }: SweptEvent): void {
+    const followed = this.#topics.get(topic);
+    if (followed && repaired + overdue === 0) followed.pace = WATCHING;
+  }
+
   /** Nothing else happens before `quietUntilMs`. `endMs` is where the clock will stop, and someone may look. */
   nextMs(quietUntilMs: number, endMs: number): number {
     const soonestMs = this.#tickFrom(0);
     if (soonestMs > quietUntilMs) return soonestMs;
     let wantedMs = Infinity;
-    for (const followed of this.#topics) {
+    for (const followed of this.#topics.values()) {
       wantedMs = Math.min(wantedMs, this.#workOf(followed).forwardAtMs, this.#sweepAtMs(followed, endMs));
     }
     return this.#tickFrom(wantedMs);
@@ -87,7 +104,7 @@ export class Ticks {
     const nowMs = this.#ports.clock.nowMs();
     const tick: Tick = { toSweep: [], toForward: [] };
     this.#lastMs = nowMs;
-    for (const followed of this.#topics) {
+    for (const followed of this.#topics.values()) {
       const { forwardAtMs, leftSinceMs } = this.#workOf(followed);
       const isSweepDue = this.#sweepAtMs(followed, endMs) <= nowMs;
       if (!isSweepDue && forwardAtMs > nowMs) continue;
@@ -97,6 +114,7 @@ export class Ticks {
         continue;
       }
       followed.sweptAtMs = nowMs;
+      followed.pace = REPAIRING;
       followed.knownWork.clear();
       followed.slowLinesAtMs = undefined;
       followed.owedCount = Math.max(0, followed.owedCount - 1);
@@ -118,16 +136,16 @@ export class Ticks {
 
   /** What stays overdue, such as a paused group or a message that no worker pulls, is swept ever more rarely. */
   #sweepAtMs(followed: Followed, endMs: number): number {
-    const { topic, sweptAtMs, owedCount } = followed;
+    const { topic, sweptAtMs, owedCount, pace } = followed;
     if (this.#runsAll || owedCount > 0) return 0;
     const { overdueAtMs, leftSinceMs, hasBacklog, isMidRound } = this.#workOf(followed);
     if (isMidRound) return 0;
     if (leftSinceMs === -Infinity) return overdueAtMs;
     // A pointer can be missing only for what was near at a request or a fault. Any other merely joins the backlog.
     const isNews = !hasBacklog || sweptAtMs <= this.#activeAtMs + topic.service.config.horizonMs;
-    const repairMs = REPAIR_TICKS * this.#everyMs;
+    const inARowMs = pace.ticks * this.#everyMs;
     const idleMs = sweptAtMs - Math.max(isNews ? leftSinceMs : 0, this.#activeAtMs);
-    const againAtMs = Math.min(sweptAtMs + (idleMs < repairMs ? 0 : 2 * idleMs), endMs - repairMs + 1);
+    const againAtMs = Math.min(sweptAtMs + (idleMs < inARowMs ? 0 : pace.waits * idleMs), endMs - inARowMs + 1);
     followed.slowLinesAtMs ??= slowLinesAtMs(topic, this.#ports, sweptAtMs);
     return Math.min(isNews ? overdueAtMs : Infinity, againAtMs, followed.slowLinesAtMs);
   }

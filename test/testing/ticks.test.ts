@@ -41,6 +41,15 @@ describe("the test clock sweeps", () => {
     expect(s.minutes().slice(-60)).toEqual(times(60, (n) => 20 * (n + 1)));
     expect(s.swept.length).toBeLessThan(30);
   });
+
+  test("paused groups five times in a day, and finds by its end what has expired in them", async () => {
+    const s = await start({ s: HOOK });
+    await s.topic.group("g").pause();
+    await s.topic.schedule({ id: "late", group: "g", expiresAt: "2027-03-02T07:50:00Z" });
+    await s.advance("1d");
+    expect(s.swept.length).toBeLessThanOrEqual(5);
+    expect((await s.topic.page({ state: "expired" })).messages.map(({ id }) => id)).toEqual(["late"]);
+  });
 });
 
 describe("skipped ticks delay nothing that waits for", () => {
