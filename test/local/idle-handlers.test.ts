@@ -7,7 +7,7 @@ import { tempFolder } from "../support/temp-folder.ts";
 
 const NOTES_ITS_PROCESS = `
 import { appendFileSync } from "node:fs";
-appendFileSync(process.env.NOTE, String(process.pid));
+appendFileSync(process.env.NOTE, process.pid + " ");
 export default () => {};`;
 
 async function startWith(names, code = NOTES_ITS_PROCESS) {
@@ -19,12 +19,18 @@ async function startWith(names, code = NOTES_ITS_PROCESS) {
     { subscriptions: { main: { handler: "./handler.ts", environment: { NOTE: join(root, name) } } } },
   ]);
   const runtime = await runtimeFor({ topics: Object.fromEntries(topics) }, { root });
-  const pidOf = (name) => existsSync(join(root, name)) && Number(readFileSync(join(root, name), "utf8"));
-  return { ...runtime, save, pidOf };
+  const pidsOf = (name) =>
+    existsSync(join(root, name)) ? readFileSync(join(root, name), "utf8").match(/\d+/g)?.map(Number) : undefined;
+  return { ...runtime, save, pidsOf };
+}
+
+function expectOneThatEnded(pids) {
+  expect(pids).toHaveLength(1);
+  expect(() => process.kill(pids[0], 0)).toThrow("ESRCH");
 }
 
 test("a handler gets a process shortly before its first pointer arrives, and none until then", async () => {
-  const { service, pidOf } = await startWith(["idle", "later", "soon"]);
+  const { service, pidsOf } = await startWith(["idle", "later", "soon"]);
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
   onTestFinished(() => vi.useRealTimers());
   const send = (topic, delaySeconds) => service.ports.queue(topic, "main").send([{ body: "-", delaySeconds }]);
@@ -32,9 +38,9 @@ test("a handler gets a process shortly before its first pointer arrives, and non
   vi.advanceTimersByTime(598_000);
   vi.useRealTimers();
 
-  await expect.poll(() => pidOf("soon")).toBeTruthy();
+  await expect.poll(() => pidsOf("soon")).toBeTruthy();
   expect(await service.ports.queue("soon", "main").depth()).toMatchObject({ delayed: 2 });
-  expect([pidOf("idle"), pidOf("later")]).toEqual([false, false]);
+  expect([pidsOf("idle"), pidsOf("later")]).toEqual([undefined, undefined]);
 });
 
 test("a handler that does not compile stops start-up, though nothing calls it", async () => {
@@ -42,18 +48,18 @@ test("a handler that does not compile stops start-up, though nothing calls it", 
 });
 
 test("an edit of an idle handler is tried, and leaves no process", async () => {
-  const { save, reload, pidOf } = await startWith(["idle"]);
+  const { save, reload, pidsOf } = await startWith(["idle"]);
   expect(await reload(() => true)).toEqual([{ name: "idle/main" }]);
-  expect(() => process.kill(pidOf("idle") || Number.NaN, 0)).toThrow("ESRCH");
+  expectOneThatEnded(pidsOf("idle"));
   save('throw new Error("No database."); export default () => {};');
   expect(await reload(() => true)).toEqual([{ name: "idle/main", error: expect.stringContaining("No database.") }]);
 });
 
 test("an edit that reaches many idle handlers is tried in one, and in each if that fails", async () => {
   const names = ["a", "b", "c"];
-  const { save, reload, pidOf } = await startWith(names);
+  const { save, reload, pidsOf } = await startWith(names);
   expect(await reload(() => true)).toEqual(names.map((name) => ({ name: `${name}/main` })));
-  expect(names.filter(pidOf)).toHaveLength(1);
+  expect(names.filter(pidsOf)).toHaveLength(1);
   save('throw new Error("No database."); export default () => {};');
   expect((await reload(() => true)).map(({ error }) => error)).toEqual(
     names.map(() => expect.stringContaining("No database.")),
@@ -61,10 +67,9 @@ test("an edit that reaches many idle handlers is tried in one, and in each if th
 });
 
 test("a check loads an idle handler, and leaves no process", async () => {
-  const { url, pidOf } = await startWith(["idle"]);
+  const { url, pidsOf } = await startWith(["idle"]);
   expect(await runCheck({ url, skip: ["sweep"] })).toMatchObject({ ok: true });
-  // A second process would have made the note no process id at all.
-  expect(() => process.kill(pidOf("idle") || Number.NaN, 0)).toThrow("ESRCH");
+  expectOneThatEnded(pidsOf("idle"));
 });
 
 test("a handler whose last edit did not load is tried itself, whatever another does with the next", async () => {
