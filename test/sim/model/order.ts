@@ -47,12 +47,22 @@ function startsOf(story: Story): Start[] {
     const settledMs = Math.max(touched.answeredMs, ...bulksMs, surelyInLineMs(story, attempt));
     const before = story.attempts.findLast(({ key, startMs }) => key === attempt.key && startMs < attempt.startMs);
     // A move keeps a retrying firing's attempts, but it has to reach the head again. A running one stays there.
-    const isMovedRunning = before && placed.view?.subscriptions[attempt.subscription]?.state === "running";
+    const isMovedRunning = runningAt(story, placed, attempt).some(({ key }) => key === attempt.key);
     const movedMs = isMovedRunning ? -Infinity : Math.max(attempt.dueAtMs - terms.skewMs, placed.sentMs);
     const chosenFromMs = Math.max(movedMs, headFromMs(story, attempt));
     const previous = before && claimedFromMs(story.history, before) > settledMs ? before : undefined;
     return [{ attempt, story, plan, placed, touched, settledMs, chosenFromMs, previous }];
   });
+}
+
+/** The earlier attempts at this one's subscription that a write may have found running. */
+function runningAt({ attempts, history }: Story, write: Write, { subscription, startMs }: Attempt): Attempt[] {
+  if (write.view?.subscriptions[subscription]?.state !== "running") return [];
+  const earlier = attempts.filter((each) => each.subscription === subscription && each.startMs < startMs);
+  const last = earlier.findLast((each) => each.startMs < write.sentMs);
+  return earlier.filter(
+    (each) => each === last || (each.startMs >= write.sentMs && claimedFromMs(history, each) <= write.answeredMs),
+  );
 }
 
 /**
