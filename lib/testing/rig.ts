@@ -10,6 +10,7 @@ import { applySchedules } from "../service/operations/declared/sync.ts";
 import type { Random } from "../service/ports.ts";
 import type { Service, Topic, Tuning } from "../service/service.ts";
 import { readState } from "../service/store/topic-state.ts";
+import { look } from "../service/sweep/repair-lines.ts";
 import { forwardNow, sweep } from "../service/sweep/sweep.ts";
 import { shift } from "../time/calendar.ts";
 import { parseDuration } from "../time/duration.ts";
@@ -20,7 +21,7 @@ import { consumerName, deploy } from "./deployment.ts";
 import { checkHandlers, type Handlers } from "./handlers.ts";
 import { ORIGIN } from "./own-client.ts";
 import { type Machinery, Pump } from "./pump.ts";
-import { Ticks } from "./ticks.ts";
+import { type Tick, Ticks } from "./ticks.ts";
 
 /** Endpoints are encrypted under it. Nothing is signed, since nothing is sent. */
 const SECRET = "a-master-secret-for-tests";
@@ -83,6 +84,10 @@ export async function createRig(options: RigOptions): Promise<Rig> {
     tolerate(topic, { during: "sweep" }, async () =>
       forwardNow(topic, await readState(topic), clock.nowMs() + LAMBDA_MAX_RUN_MS, true),
     );
+  const lookOnly = ({ topic, line }: Tick["toLookAt"][number]) =>
+    tolerate(topic, { during: "sweep" }, async () => {
+      if ((await look(topic, line)).stalledSinceMs !== undefined) ticks.noteActivity();
+    });
   const machinery: Machinery = {
     poll() {
       const ready: Consumer[] = [];
@@ -93,8 +98,8 @@ export async function createRig(options: RigOptions): Promise<Rig> {
     },
     nextTickMs: (quietUntilMs, endMs) => (stopped.has(SWEEPER) ? Infinity : ticks.nextMs(quietUntilMs, endMs)),
     async tick(endMs) {
-      const { toSweep, toForward } = ticks.take(endMs);
-      await Promise.all([sweepNow(toSweep), ...toForward.map(forwardOnly)]);
+      const { toSweep, toForward, toLookAt } = ticks.take(endMs);
+      await Promise.all([sweepNow(toSweep), ...toForward.map(forwardOnly), ...toLookAt.map(lookOnly)]);
     },
   };
   const pump = new Pump(clock, attempts, machinery, options.hangAfterMs ?? DEFAULT_HANG_AFTER_MS);

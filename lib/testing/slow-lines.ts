@@ -6,53 +6,92 @@ import type { MemoryPorts } from "../memory/ports.ts";
 import { spentCodec, spentKey } from "../service/lines/rate-rows.ts";
 import type { Key, Row } from "../service/ports.ts";
 import type { Topic } from "../service/service.ts";
-import { FIRST_KEY, keys, timeKey } from "../service/store/format.ts";
+import { keys } from "../service/store/format.ts";
 import { settingsOf } from "../service/store/group-settings.ts";
-import { lineOfKey, storedLineOf } from "../service/store/line-rows.ts";
+import { type Line, lineKey, lineOfKey, storedLineOf } from "../service/store/line-rows.ts";
 
 /**
  * A line that waits for a slow rate stays listed in the past, and a sweep must send its pointer once that is near. This
- * is when the first such sweep is due, for as long as no line or rate changes.
+ * knows which lines, and when, so that the others need not be looked at for their sake.
  */
-export function slowLinesAtMs(topic: Topic, ports: MemoryPorts, sweptAtMs: number): number {
-  const { index } = ports.table(topic.name);
-  const leadMs = topic.service.config.horizonMs / 2;
-  const busy = { before: timeKey(ports.clock.nowMs() + 1), limit: topic.service.tuning.pageSize };
-  let firstMs = Infinity;
-  for (const duePk of index.partitionKeys().filter(isOfLines)) {
-    for (let after: string | undefined = FIRST_KEY; after !== undefined; ) {
-      const { items, next } = index.page(duePk, { ...busy, after });
-      const times = items.map((entry) => needsPointerForMs(topic, ports, entry, sweptAtMs) - leadMs);
-      firstMs = Math.min(firstMs, ...times.filter((atMs) => atMs > sweptAtMs));
-      after = next;
-    }
+export class SlowLines {
+  readonly #topic: Topic;
+  readonly #ports: MemoryPorts;
+  /** By partition key: the lines in the index, and when each needs a look. That is unknown after a change. */
+  readonly #lines = new Map<string, { key: Key; atMs?: number | undefined }>();
+  #lookedAtMs: number;
+  #firstMs: number | undefined;
+
+  constructor(topic: Topic, ports: MemoryPorts) {
+    this.#topic = topic;
+    this.#ports = ports;
+    this.#lookedAtMs = ports.clock.nowMs();
+    for (const row of ports.table(topic.name).rows()) this.noteChange(undefined, row);
   }
-  return firstMs;
+
+  /** Of a row of the topic's table, or of a shared rate. */
+  noteChange(before: Row | undefined, after: Row | undefined): void {
+    if (isListedLine(before)) this.#lines.delete(before.pk);
+    if (isListedLine(after)) this.#lines.set(after.pk, { key: after });
+    if (isListedLine(before) || isListedLine(after)) this.#firstMs = undefined;
+    if ((after ?? before)?.sk !== "rate") return;
+    for (const { name } of this.#topic.subscriptions) this.#forget(lineKey({ subscription: name, isRota: true }).pk);
+  }
+
+  noteSweep(): void {
+    this.#lookedAtMs = this.#ports.clock.nowMs();
+    for (const pk of this.#lines.keys()) this.#forget(pk);
+  }
+
+  /** When the first of them needs a look. */
+  nextMs(): number {
+    if (this.#firstMs !== undefined) return this.#firstMs;
+    const leadMs = this.#topic.service.config.horizonMs / 2;
+    let firstMs = Infinity;
+    for (const line of this.#lines.values()) {
+      line.atMs ??= needsPointerForMs(this.#topic, this.#ports, line.key, this.#lookedAtMs) - leadMs;
+      if (line.atMs > this.#lookedAtMs) firstMs = Math.min(firstMs, line.atMs);
+    }
+    this.#firstMs = firstMs;
+    return firstMs;
+  }
+
+  /** Those that need one now. */
+  take(): Line[] {
+    const nowMs = this.#ports.clock.nowMs();
+    if (this.nextMs() > nowMs) return [];
+    const due = [...this.#lines.values()].filter(({ atMs = 0 }) => atMs > this.#lookedAtMs && atMs <= nowMs);
+    this.#lookedAtMs = nowMs;
+    this.#firstMs = undefined;
+    return due.map(({ key }) => lineOfKey(key));
+  }
+
+  #forget(pk: string): void {
+    const line = this.#lines.get(pk);
+    if (!line) return;
+    line.atMs = undefined;
+    this.#firstMs = undefined;
+  }
 }
 
-/** Whether a write of this row can change `slowLinesAtMs`. */
-export function bearsOnSlowLines(row: Row | undefined): boolean {
-  return isOfLines(row?.duePk) || row?.sk === "rate";
-}
-
-function isOfLines(duePk: string | undefined): boolean {
-  return duePk?.startsWith("lines#") === true;
+function isListedLine(row: Row | undefined): row is Row {
+  return row?.duePk?.startsWith("lines#") === true;
 }
 
 /** The time at which its rate or its backoff lets a line go on, or 0 if a pointer was sent for that. */
-function needsPointerForMs(topic: Topic, ports: MemoryPorts, key: Key, sweptAtMs: number): number {
+function needsPointerForMs(topic: Topic, ports: MemoryPorts, key: Key, lookedAtMs: number): number {
   const table = ports.table(topic.name);
   const { subscription: name, group, isRota } = lineOfKey(key);
   const subscription = findSubscription(topic, name);
-  if (!subscription) return 0;
-  const { spent, backoff, pointerAtMs = 0 } = storedLineOf(table.read(key))?.state ?? {};
+  const { spent, backoff, headAtMs, pointerAtMs = 0 } = storedLineOf(table.read(key))?.state ?? {};
+  if (!subscription || headAtMs === undefined) return 0;
   const unlessSent = (atMs: number) => (atMs > pointerAtMs ? atMs : 0);
   if (isRota) {
     // A slow rate is kept in one part.
     const row = (subscription.sharedRate ? ports.table(SHARED_RATES_TABLE) : table).read(spentKey(subscription, 0));
-    return row && subscription.rate ? unlessSent(freeAtMs(subscription.rate, spentCodec.read(row), sweptAtMs)) : 0;
+    return row && subscription.rate ? unlessSent(freeAtMs(subscription.rate, spentCodec.read(row), lookedAtMs)) : 0;
   }
   const settings = spent && group !== undefined ? table.read(keys.groupSettings(group)) : undefined;
   const { groupRate } = limitsOf(subscription, group, settingsOf(settings));
-  return unlessSent(Math.max(backoff?.untilMs ?? 0, groupRate ? freeAtMs(groupRate, spent, sweptAtMs) : 0));
+  return unlessSent(Math.max(backoff?.untilMs ?? 0, groupRate ? freeAtMs(groupRate, spent, lookedAtMs) : 0));
 }

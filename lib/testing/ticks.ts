@@ -2,7 +2,8 @@ import { SHARED_RATES_TABLE } from "../config/rate.ts";
 import type { MemoryPorts } from "../memory/ports.ts";
 import type { SweptEvent } from "../service/events.ts";
 import type { Service, Topic } from "../service/service.ts";
-import { bearsOnSlowLines, slowLinesAtMs } from "./slow-lines.ts";
+import type { Line } from "../service/store/line-rows.ts";
+import { SlowLines } from "./slow-lines.ts";
 import { forgetWork, type KnownWork, type SweepWork, sweepWorkIn } from "./sweep-work.ts";
 
 /** How many sweeps run in a row, and then how many times as long as it has been idle a topic waits for the next. */
@@ -25,14 +26,15 @@ interface Followed {
   /** Unknown after a write or a sweep. */
   work?: SweepWork | undefined;
   knownWork: KnownWork;
-  /** Unknown after a write of a line or a rate, or a sweep. */
-  slowLinesAtMs?: number | undefined;
+  slowLines: SlowLines;
 }
 
 export interface Tick {
   toSweep: Topic[];
   /** These have a backlog that stands still, which a whole sweep would only read again. */
   toForward: Topic[];
+  /** Of such a backlog, the lines that a slow rate is about to let go on. */
+  toLookAt: { topic: Topic; line: Line }[];
 }
 
 /**
@@ -65,17 +67,18 @@ export class Ticks {
         // A new config's schedules, and its removed subscriptions, are found by sweeps alone.
         owedCount: isRedeploy ? REPAIRING.ticks : 0,
         pace: REPAIRING,
+        slowLines: new SlowLines(service.topic(name), this.#ports),
       };
       this.#ports.table(name).onChange = (before, after) => {
         followed.work = undefined;
         forgetWork(followed.knownWork, before);
         forgetWork(followed.knownWork, after);
-        if (bearsOnSlowLines(after ?? before)) followed.slowLinesAtMs = undefined;
+        followed.slowLines.noteChange(before, after);
       };
       this.#topics.set(name, followed);
     }
-    this.#ports.table(SHARED_RATES_TABLE).onChange = () => {
-      for (const followed of this.#topics.values()) followed.slowLinesAtMs = undefined;
+    this.#ports.table(SHARED_RATES_TABLE).onChange = (before, after) => {
+      for (const { slowLines } of this.#topics.values()) slowLines.noteChange(before, after);
     };
   }
 
@@ -95,30 +98,33 @@ export class Ticks {
     if (soonestMs > quietUntilMs) return soonestMs;
     let wantedMs = Infinity;
     for (const followed of this.#topics.values()) {
-      wantedMs = Math.min(wantedMs, this.#workOf(followed).forwardAtMs, this.#sweepAtMs(followed, endMs));
+      const { forwardAtMs } = this.#workOf(followed);
+      wantedMs = Math.min(wantedMs, forwardAtMs, followed.slowLines.nextMs(), this.#sweepAtMs(followed, endMs));
     }
     return this.#tickFrom(wantedMs);
   }
 
   take(endMs: number): Tick {
     const nowMs = this.#ports.clock.nowMs();
-    const tick: Tick = { toSweep: [], toForward: [] };
+    const tick: Tick = { toSweep: [], toForward: [], toLookAt: [] };
     this.#lastMs = nowMs;
     for (const followed of this.#topics.values()) {
+      const { topic, slowLines } = followed;
       const { forwardAtMs, leftSinceMs } = this.#workOf(followed);
-      const isSweepDue = this.#sweepAtMs(followed, endMs) <= nowMs;
-      if (!isSweepDue && forwardAtMs > nowMs) continue;
-      followed.work = undefined;
-      if (!isSweepDue && leftSinceMs > -Infinity) {
-        tick.toForward.push(followed.topic);
+      const isForwardDue = forwardAtMs <= nowMs;
+      const isSweepDue = this.#sweepAtMs(followed, endMs) <= nowMs || (isForwardDue && leftSinceMs === -Infinity);
+      if (isSweepDue || isForwardDue) followed.work = undefined;
+      if (!isSweepDue) {
+        if (isForwardDue) tick.toForward.push(topic);
+        for (const line of slowLines.take()) tick.toLookAt.push({ topic, line });
         continue;
       }
       followed.sweptAtMs = nowMs;
       followed.pace = REPAIRING;
       followed.knownWork.clear();
-      followed.slowLinesAtMs = undefined;
+      slowLines.noteSweep();
       followed.owedCount = Math.max(0, followed.owedCount - 1);
-      tick.toSweep.push(followed.topic);
+      tick.toSweep.push(topic);
     }
     return tick;
   }
@@ -146,7 +152,6 @@ export class Ticks {
     const inARowMs = pace.ticks * this.#everyMs;
     const idleMs = sweptAtMs - Math.max(isNews ? leftSinceMs : 0, this.#activeAtMs);
     const againAtMs = Math.min(sweptAtMs + (idleMs < inARowMs ? 0 : pace.waits * idleMs), endMs - inARowMs + 1);
-    followed.slowLinesAtMs ??= slowLinesAtMs(topic, this.#ports, sweptAtMs);
-    return Math.min(isNews ? overdueAtMs : Infinity, againAtMs, followed.slowLinesAtMs);
+    return Math.min(isNews ? overdueAtMs : Infinity, againAtMs);
   }
 }

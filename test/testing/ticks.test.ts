@@ -50,6 +50,14 @@ describe("the test clock sweeps", () => {
     expect(s.swept.length).toBeLessThanOrEqual(5);
     expect((await s.topic.page({ state: "expired" })).messages.map(({ id }) => id)).toEqual(["late"]);
   });
+
+  test("many groups under a slow rate rarely, and not for each start", async () => {
+    const s = await start({ s: { ...HOOK, rate: "1/h" } });
+    await s.topic.batch(times(300, (n) => ({ group: `g${n}` })));
+    await s.advance("100h");
+    expect(s.minutes()).toEqual(times(101, (n) => 60 * n));
+    expect(s.swept.length).toBeLessThan(10);
+  });
 });
 
 describe("skipped ticks delay nothing that waits for", () => {

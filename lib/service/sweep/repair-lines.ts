@@ -58,15 +58,9 @@ export async function repairLines(sweep: ShardSweep, repair: Repair, deadlineMs:
 
 /** Answers whether the line is stalled. */
 async function lookAt({ topic, state }: ShardSweep, line: Line, repair: Repair): Promise<boolean> {
-  let stalledSinceMs: number | undefined;
-  if (line.isRota) {
-    stalledSinceMs = await serveRota(topic, line.subscription, true);
-  } else {
-    const found = await look(topic, line);
-    if (found) noteGroup(topic, line, found, repair);
-    if (found?.limits.stopped) await relistSettings(topic, state, line.group as string);
-    stalledSinceMs = found?.stalledSinceMs;
-  }
+  const { found, stalledSinceMs } = await look(topic, line);
+  if (found) noteGroup(topic, line, found, repair);
+  if (found?.limits.stopped) await relistSettings(topic, state, line.group as string);
   if (stalledSinceMs === undefined) return false;
   // A busy line is often caught between two starts, so it is overdue only if the next sweep finds it the same.
   const nowMs = topic.ports.clock.nowMs();
@@ -78,11 +72,13 @@ async function lookAt({ topic, state }: ShardSweep, line: Line, repair: Repair):
   return true;
 }
 
-async function look(topic: Topic, line: Line): Promise<Found | undefined> {
+/** A visit that starts nothing. It sends the line's own pointer, if the time for that has come near. */
+export async function look(topic: Topic, line: Line): Promise<{ found?: Found; stalledSinceMs: number | undefined }> {
+  if (line.isRota) return { stalledSinceMs: await serveRota(topic, line.subscription, true) };
   const visitor = { seats: NO_SEATS, pointerAtMs: -Infinity, isSweep: true };
   const { found, followUp } = await visitLine(topic, line, visitor);
   await followUp;
-  return found;
+  return { found, stalledSinceMs: found?.stalledSinceMs };
 }
 
 function noteGroup(
