@@ -1,5 +1,5 @@
 import { Refusal } from "../base/errors.ts";
-import { MINUTE_MS } from "../base/limits.ts";
+import { HOUR_MS, MINUTE_MS } from "../base/limits.ts";
 import { type Config, publicNameOf, type SubscriptionConfig, type TopicConfig } from "../config/config.ts";
 import type { Crowds } from "../core/lines/crowds.ts";
 import type { GroupSettings } from "../core/lines/limits.ts";
@@ -29,6 +29,8 @@ export interface Tuning {
   repairLines: number;
   /** How long a subscription must have been missing from the config to be retired: longer than a deploy takes. */
   retireAfterMs: number;
+  /** How often the sweep looks for spare lookups. */
+  pruneEveryMs: number;
   /** Matches of a tag that are read and sorted together, at the least. */
   tagWindow: number;
   /** Where a count gives up, and answers with a lower bound. */
@@ -46,6 +48,7 @@ const DEFAULT_TUNING: Tuning = {
   repairPages: 10,
   repairLines: 500,
   retireAfterMs: 15 * MINUTE_MS,
+  pruneEveryMs: HOUR_MS,
   tagWindow: 500,
   countLimit: 5000,
 };

@@ -1,4 +1,5 @@
 import type { TransactItems } from "../api/envelope.ts";
+import { DAY_MS } from "../base/limits.ts";
 import { type Client, createClient } from "../client/client.ts";
 import type { Payloads } from "../config/payloads.ts";
 import type { ConfigInput } from "../config/schema.ts";
@@ -62,6 +63,9 @@ const OPTIONS = [
   "shuffle",
 ] satisfies (keyof TestServiceOptions)[];
 
+/** Compression and pruning save only money, and here they would be much of the work of a long `advance`. */
+const UNBILLED = { compact: false, tuning: { pruneEveryMs: 30 * DAY_MS } };
+
 /**
  * The real API, sweep and consumers, over tables and queues in memory, on a clock that moves when you move it. It
  * holds no socket, thread or timer, so there is nothing to close.
@@ -79,8 +83,7 @@ export function createTestService<Topics = Record<string, unknown>, const Config
 ): Promise<TestService<Topics>>;
 export async function createTestService(options: TestServiceOptions): Promise<unknown> {
   checkOptions(options);
-  // Compression saves only money, and here it would be a third of the work of a long series.
-  return (await createTestRig({ ...options, compact: false })).service;
+  return (await createTestRig({ ...options, ...UNBILLED })).service;
 }
 
 /** Few test runners check types, and a misspelled `handlers` would leave the real handlers running. */

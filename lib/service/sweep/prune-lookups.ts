@@ -1,4 +1,3 @@
-import { HOUR_MS } from "../../base/limits.ts";
 import { runsErased } from "../../core/caller/erase.ts";
 import type { Row } from "../ports.ts";
 import type { Topic } from "../service.ts";
@@ -11,7 +10,6 @@ import { readMany } from "../store/records.ts";
 // A crash leaves a spare lookup, and so does a prepared write, whose outcome the service never learns. They only cost
 // reads, so the sweep looks at a few of each partition, and goes on for as long as it finds some.
 
-const ROUND_EVERY_MS = HOUR_MS;
 const ROWS_PER_PAGE = 100;
 const PARTITIONS_AT_ONCE = 4;
 
@@ -22,7 +20,7 @@ export async function pruneLookups(topic: Topic, deadlineMs: number): Promise<vo
   const row = await table.get(keys.lookupsCursor());
   const cursor = row && cursorRows.read(row);
   const atMs = ports.clock.nowMs();
-  if (cursor && Math.abs(atMs - cursor.atMs) < ROUND_EVERY_MS) return;
+  if (cursor && Math.abs(atMs - cursor.atMs) < topic.service.tuning.pruneEveryMs) return;
 
   const prune = async (partition: string, position: number): Promise<string | null> => {
     let after = cursor?.after[position] ?? FIRST_KEY;
