@@ -114,9 +114,12 @@ export class Referee {
       const [atMs, what, name] = event;
       if (name === undefined || !(lanes[name] ?? after.deliveries[name])) continue;
       const hasLapsed = lanes[name]?.running && !after.deliveries[name]?.leaseId;
-      const isByTime = hasLapsed || (what === "expired" && atMs > this.message.schedule.expiresAt);
+      // A dropped subscription leaves the record as it falls due.
+      const hasLeft = what === "cancelled" && !after.deliveries[name] && before.deliveries[name]?.nextAtMs <= atMs;
+      const isByTime = hasLapsed || hasLeft || (what === "expired" && atMs > this.message.schedule.expiresAt);
       if (!lanes[name] || (asked && !isByTime)) later.push(event);
       else this.#happen(event, events, happenings);
+      if (hasLeft) delete lanes[name];
     }
     join();
     if (asked) this.#ask(asked, before, request);

@@ -27,12 +27,19 @@ function checkMaxDelay(story: Story): void {
       ({ kind, sentMs, answeredMs }) =>
         kind !== "redrive" && sentMs <= write.answeredMs && answeredMs >= (unserved?.sentMs ?? 0),
     );
-    if ((wasDue && wasStarted) || mayBeCancelled) unserved = undefined;
+    if ((wasDue && wasStarted) || mayBeCancelled || isServed(story, unserved, write)) unserved = undefined;
     unserved = write.fields.maxDelay ? (unserved ?? write) : undefined;
     if (!unserved) return;
     const byMs = Math.max(unserved.answeredMs + msOf(write.fields.maxDelay), write.answeredMs) + skewMs;
     if (plan.dueAtMs > byMs) story.report("late", `a PUT put it ${plan.dueAtMs - byMs} ms past its maxDelay`);
   });
+}
+
+/** A PUT leaves a late subscription due, so all of them may start before the time that it answered. */
+function isServed({ attempts }: Story, put: Write | undefined, next: Write): boolean {
+  const since = put ? attempts.filter(({ startMs }) => startMs > put.answeredMs && startMs < next.sentMs) : [];
+  const names = Object.keys(put?.view?.subscriptions ?? {});
+  return names.length > 0 && names.every((name) => since.some(({ subscription }) => subscription === name));
 }
 
 function checkErased({ writes, attempts, history, id, report }: Story): void {
