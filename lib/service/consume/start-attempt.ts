@@ -3,6 +3,7 @@ import { Refusal } from "../../base/errors.ts";
 import { type Claim, envelopeOf } from "../../core/attempt/claim.ts";
 import { mustNotRun } from "../../core/caller/replay.ts";
 import { lagAfter } from "../../core/lines/rate.ts";
+import { holdsPlace } from "../../core/lines/tickets.ts";
 import {
   type Delivery,
   findDelivery,
@@ -18,7 +19,9 @@ import { askRate } from "../lines/rate-rows.ts";
 import { ItemsRejected } from "../ports.ts";
 import type { Topic } from "../service.ts";
 import { readOriginal } from "../store/dead-firings.ts";
+import { linePointer } from "../store/line-rows.ts";
 import { type Applied, readStored, type Stored } from "../store/records.ts";
+import { sendPointers } from "../store/send-pointers.ts";
 import { readPayload } from "../store/side-rows.ts";
 import { apply, type WriteOptions } from "../store/write.ts";
 import { reportDeaths } from "./maintain.ts";
@@ -56,6 +59,11 @@ export async function claimDue(
   const stored = await ignoring("unknown-message", () =>
     apply(topic, pointer.id, { kind: "claim", subscription, claim }, seen, options),
   );
+  // An edit came between the choice and the claim. Its writer knew of no place, and so has freed none.
+  if (choice?.hasPlace && !(stored && holdsPlace(stored.message, subscription, choice.key))) {
+    const line = { subscription, group: claim.group };
+    await sendPointers(topic, [linePointer(line, topic.ports.clock.nowMs(), { freed: [choice.key] })]);
+  }
   const delivery = stored && findDelivery(stored.message, subscription);
   if (!stored || !delivery) return DROP;
   const { lease } = delivery;

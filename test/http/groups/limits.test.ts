@@ -21,6 +21,30 @@ test("a group runs no more at once than its concurrency, and uses all of it", as
   expect(most).toEqual({ a: 3, b: 2, none: 8 });
 });
 
+test.each(["pushed", "pulled"])("a %s message that is edited as it gets its place leaves none behind", async (way) => {
+  const { run, most } = overlapping(() => s, "5s");
+  const perGroup = { concurrency: 2 };
+  const s = await (way === "pulled"
+    ? startPulling({ perGroup })
+    : start({ subscriptions: { main: { run, perGroup } } }));
+  const putIf = s.table.putIf.bind(s.table);
+  s.table.putIf = async (row, expected) => {
+    if (row.doc.includes('"lease"')) {
+      s.table.putIf = putIf;
+      await s.patch("moved", { delay: "1h" });
+    }
+    return putIf(row, expected);
+  };
+  await s.post({ id: "moved", group: "a" });
+  await (way === "pulled" ? s.receive("1s") : s.advance("1s"));
+  expect(await s.view("moved")).toMatchObject({ version: 2, attempts: 0 });
+  expect(JSON.parse(s.table.read({ pk: "line#main#a", sk: "line" }).doc).places).toBeUndefined();
+
+  await s.postMany(times(4, () => ({ group: "a" })));
+  if (way === "pushed") await s.advance("10s");
+  expect(way === "pulled" ? (await s.receive()).length : most.a).toBe(2);
+});
+
 test("one group's own limits apply at once to what is waiting, and need no perGroup", async () => {
   const s = await start();
   await s.call("PUT", "/groups/a/limits/main", { rate: "1/h" });
