@@ -94,9 +94,9 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   const made = { closedMs: delivery.closedMs, ...(isKept && { firing: current }) };
   const found = stays ? current : nextOccurrence(schedule, current, made);
   if (!found && hasEnded) {
-    // The exceptions that have counted may be gone from the new schedule.
-    const isSameCount = isSameTimeline(old, schedule) && hasSameExceptions(old, schedule);
-    if (firing.occurrence && (passed.count > 0 || place.next) && !isSameCount) {
+    // The exceptions that have counted may be gone from the new schedule, or lie past its end.
+    const isUnchanged = isSameTimeline(old, schedule) && JSON.stringify(old.repeat) === JSON.stringify(schedule.repeat);
+    if (firing.occurrence && (passed.count > 0 || place.next) && !isUnchanged) {
       delivery.firing = { ...firing, occurrence: { ...place, next: { fromMs, skips: skips || undefined } } };
     }
     return;

@@ -36,6 +36,17 @@ test("a series that ended before its excepted days makes the one that a PUT brin
   expect(fired(s)).toEqual(["1#1", "2#2", "5#5"]);
 });
 
+test("an excepted day that has counted still does, after the count was lowered and raised again", async () => {
+  const s = await start();
+  const counted = (count, days) => ({ repeat: { ...daily(...days).repeat, count } });
+  await s.put("r", counted(2, [2]));
+  await s.advance("3 days");
+  await s.put("r", counted(1, [2]));
+  await s.put("r", counted(3, [2]));
+  await s.advance("6 days");
+  expect(fired(s)).toEqual(["1#1", "4#3"]);
+});
+
 test.each([
   [[1], ["1#1", "2#2"], 2],
   [[2], ["1#1", "1#1"], 1],
