@@ -55,7 +55,8 @@ export class ApiFunction extends ServiceFunction implements DelaylineUrl {
     id: string,
     { apiKey, gateway, serves, path = pathOf(serves), ...props }: ApiFunctionProps,
   ) {
-    super(scope, id, { memorySize: 512, ...props, entry: "api", timeout: TIMEOUT });
+    const entry = serves.access === "schedule" ? "scheduling-api" : "api";
+    super(scope, id, { memorySize: 512, ...props, entry, timeout: TIMEOUT });
     this.#deployment = props.deployment;
     this.#gateway = gateway;
     this.#path = path;

@@ -6,7 +6,14 @@ import { buildSync } from "esbuild";
 import { CONSUMER_ENTRIES } from "../lib/config/kinds/target.ts";
 import { ENGINES } from "../lib/relay/database.ts";
 
-export const ENTRIES = ["api", "sweeper", "check", "relay", ...Object.values(CONSUMER_ENTRIES)] as const;
+export const ENTRIES = [
+  "api",
+  "scheduling-api",
+  "sweeper",
+  "check",
+  "relay",
+  ...Object.values(CONSUMER_ENTRIES),
+] as const;
 
 export type Entry = (typeof ENTRIES)[number];
 

@@ -1,8 +1,8 @@
 import { Token } from "aws-cdk-lib";
 import type { Config, TargetConfig } from "../lib/config/config.ts";
 import { KINDS, kindsThatTake } from "../lib/config/kinds/schema.ts";
+import { isObject } from "../lib/config/objects.ts";
 import { KNOWN_KEYS } from "../lib/config/schema.ts";
-import { isObject } from "../lib/config/values.ts";
 import { checkSecret } from "../lib/targets/check-secret.ts";
 import { parseLogLevel } from "../lib/telemetry/logs.ts";
 import { checkCapacity, checkPollers } from "./check-provisioning.ts";

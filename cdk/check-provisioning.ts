@@ -1,5 +1,5 @@
 import type { SubscriptionConfig, TopicConfig } from "../lib/config/config.ts";
-import { isObject } from "../lib/config/values.ts";
+import { isObject } from "../lib/config/objects.ts";
 import { mostPollers } from "./batching.ts";
 import type { TopicProps } from "./props.ts";
 import { refuse, refuseUnknownKeys } from "./refusals.ts";

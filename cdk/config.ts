@@ -1,8 +1,8 @@
 import type { Duration } from "aws-cdk-lib";
 import { MINUTE_MS } from "../lib/base/limits.ts";
 import type { Config } from "../lib/config/config.ts";
+import { mapValues } from "../lib/config/objects.ts";
 import { ConfigError, parseConfig } from "../lib/config/schema.ts";
-import { mapValues } from "../lib/config/values.ts";
 import { checkConfig } from "../lib/http/check-config.ts";
 import { compileSchema } from "../lib/http/payloads/compile-schema.ts";
 import { checkKeys, checkProps, KINDS_BY_KEY, STACK_KEYS, SUBSCRIPTION_KEYS, TOPIC_KEYS } from "./check-props.ts";

@@ -1,5 +1,6 @@
+import { isObject } from "../lib/config/objects.ts";
 import { ConfigError } from "../lib/config/schema.ts";
-import { isObject, unknownKeyMessage } from "../lib/config/values.ts";
+import { unknownKeyMessage } from "../lib/config/values.ts";
 
 // How a mistake in the props is found and worded, which is as the config's validator does it.
 

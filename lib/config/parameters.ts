@@ -1,4 +1,4 @@
-import { mapValues } from "./values.ts";
+import { mapValues } from "./objects.ts";
 
 // A subscription's value may hold a parameter such as "${BillingArn}", which is known only where it is deployed. Payloads
 // and schemas are the user's own text, and are left alone.

@@ -4,7 +4,8 @@ import { exactJson } from "../base/exact-json.ts";
 import { MAX_DECLARED_SCHEDULES, MAX_SCHEMA_BYTES } from "../base/limits.ts";
 import type { DeclaredSchedule } from "./config.ts";
 import type { StandardSchema } from "./input.ts";
-import { blame, blaming, isObject, record, requireUnit } from "./values.ts";
+import { isObject } from "./objects.ts";
+import { blame, blaming, record, requireUnit } from "./values.ts";
 import { isZod, ZOD_KEYWORD, zodDefinition } from "./zod-definition.ts";
 
 // The keys of a topic that hold users' own JSON. Both are kept as text, so nothing that carries a config looks inside.

@@ -3,6 +3,7 @@ import { closestName } from "../base/closest-name.ts";
 import { InvalidValue } from "../base/errors.ts";
 import { durationOfMs, fixedMs, formatDuration, isBareNumber, parseDuration } from "../time/duration.ts";
 import { NO_CREDENTIALS_IN_URL } from "./kinds/url-patterns.ts";
+import { isObject } from "./objects.ts";
 import { parseRate, RATE_EXPECTED } from "./rate.ts";
 
 // The kinds of value that a config holds. No message quotes a URL or a header, since either may hold a secret.
@@ -30,16 +31,6 @@ export function blaming<T>(context: z.RefinementCtx, parse: () => T, path: strin
 /** CDK stands these in for values that are known only at deploy time. */
 export function holdsCdkToken(text: string): boolean {
   return /\$\{Token\[/.test(text);
-}
-
-/** Whatever is no object is left as it is, for the validator to name. */
-export function mapValues(value: unknown, change: (entry: unknown, key: string) => unknown): unknown {
-  if (!isObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, entry]) => [key, change(entry, key)]));
-}
-
-export function isObject(value: unknown): value is object {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 export function unknownKeyMessage(key: string, known: readonly string[]): string {

@@ -3,8 +3,9 @@ import type * as z from "zod";
 import type { Service, Topic } from "../service/service.ts";
 import { refuseConditions } from "./conditions.ts";
 import { check, readJson, readQuery, refuseLongQuery, refuseQuery } from "./input.ts";
+import { emptyRequest } from "./requests/fields.ts";
 import type { ROUTES, Route, RouteName } from "./routes.ts";
-import { BODIES, emptyRequest, QUERIES } from "./schemas.ts";
+import type { BODIES, QUERIES } from "./schemas.ts";
 
 type Row<Name extends RouteName> = (typeof ROUTES)[Name];
 
@@ -24,8 +25,16 @@ export interface Call<Name extends RouteName = RouteName> {
 
 export type Handlers = { [Name in RouteName]: (call: Call<Name>) => Response | Promise<Response> };
 
+/** All that it takes to serve these routes: their handlers, and the schemas that their rows name. */
+export interface RouteSet<Name extends RouteName = RouteName> {
+  handlers: Pick<Handlers, Name>;
+  bodies: Pick<typeof BODIES, Extract<Row<Name>, { body: string }>["body"]>;
+  queries: Pick<typeof QUERIES, Extract<Row<Name>, { query: string }>["query"]>;
+}
+
 export async function readCall(
   service: Service,
+  { bodies, queries }: RouteSet,
   route: Route,
   request: Context["req"],
 ): Promise<Omit<Call, "isAuthorized">> {
@@ -35,9 +44,12 @@ export async function readCall(
   refuseLongQuery(request);
   if (route.method !== "GET" && route.method !== "DELETE") refuseQuery(request);
   refuseConditions(route, request);
-  const query = readQuery(request, route.query ? QUERIES[route.query] : emptyRequest);
+  const query = readQuery(request, route.query ? (queries as typeof QUERIES)[route.query] : emptyRequest);
   const given = route.method === "GET" ? undefined : await readJson(request, route.body === "BatchRequest");
   const isOptional = !route.body || route.bodyIsOptional;
-  const body = check(route.body ? BODIES[route.body] : emptyRequest, isOptional ? (given ?? {}) : given);
+  const body = check(
+    route.body ? (bodies as typeof BODIES)[route.body] : emptyRequest,
+    isOptional ? (given ?? {}) : given,
+  );
   return { service, topic, query, body, request } as Call;
 }

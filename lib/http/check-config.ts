@@ -8,7 +8,8 @@ import { check } from "./input.ts";
 import { parseKeepingPayloads } from "./json-source.ts";
 import { checkPayload } from "./payloads/check.ts";
 import type { CompiledSchema, compileSchema } from "./payloads/compile-schema.ts";
-import { messageId, messageRequest } from "./schemas.ts";
+import { messageId } from "./requests/fields.ts";
+import { messageRequest } from "./requests/scheduling.ts";
 import { edit } from "./write-requests.ts";
 
 // The parts of a config that only the API can judge: a topic's schema, and its schedules, which are requests.

@@ -2,8 +2,9 @@ import * as z from "zod";
 import { REFUSAL_STATUS } from "../base/errors.ts";
 import { MAX_BATCH_ENTRIES } from "../base/limits.ts";
 import { ANSWERS } from "./openapi/answers.ts";
+import { previewRequest } from "./requests/scheduling.ts";
 import { ALL_ROUTES, type Route, takesIfMatch } from "./routes.ts";
-import { BODIES, previewRequest, QUERIES } from "./schemas.ts";
+import { BODIES, QUERIES } from "./schemas.ts";
 
 // The routes check each entry by itself, so their own schemas leave entries open.
 const Entry = z.union([BODIES.WriteEntry, BODIES.CancelEntry]);

@@ -1,7 +1,7 @@
 import type { HonoRequest } from "hono";
 import { storedNameOf, type TopicConfig } from "../config/config.ts";
 import { check } from "./input.ts";
-import { groupName, messageId } from "./schemas.ts";
+import { groupName, messageId } from "./requests/fields.ts";
 
 export function idOf(request: HonoRequest): string {
   return check(messageId, request.param("id"), "id");

@@ -416,6 +416,10 @@ export const ROUTES = {
 
 export type RouteName = keyof typeof ROUTES;
 
+export type RouteNameAt<Level extends Access> = {
+  [Name in RouteName]: (typeof ROUTES)[Name]["access"] extends Level ? Name : never;
+}[RouteName];
+
 export const ALL_ROUTES = Object.entries<Route>(ROUTES).map(([name, route]) => ({ name: name as RouteName, ...route }));
 
 /** Every GET but a check's, which takes its probes from the queues, and previews. */

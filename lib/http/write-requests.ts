@@ -3,7 +3,7 @@ import { hexDigest } from "../base/digest.ts";
 import { invalid, Refusal } from "../base/errors.ts";
 import { MAX_PAYLOAD_BYTES, MAX_PAYLOAD_DEPTH } from "../base/limits.ts";
 import { storedNameOf } from "../config/config.ts";
-import { isObject } from "../config/values.ts";
+import { isObject } from "../config/objects.ts";
 import type { NewMessageFields } from "../core/caller/create-and-edit.ts";
 import type { CallerCommand } from "../core/commands.ts";
 import type { WriteRequest } from "../service/operations/messages.ts";
@@ -19,7 +19,7 @@ import {
   type PreviewRequest,
   previewRequest,
   writeEntry,
-} from "./schemas.ts";
+} from "./requests/scheduling.ts";
 
 // From a checked request to a command.
 

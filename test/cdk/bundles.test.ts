@@ -185,6 +185,12 @@ describe("a cold start", () => {
     expect(Object.keys(MARKS).filter((name) => code.includes(MARKS[name]))).toEqual(expected);
   });
 
+  test("of ScheduleApi loads none of the operators' and workers' routes", () => {
+    const ofNack = "The worker sent a nack.";
+    expect(loadedAtStart("ManageApi")).toContain(ofNack);
+    expect(loadedAtStart("ScheduleApi")).not.toContain(ofNack);
+  });
+
   test("leaves the other clients in files of their own", () => {
     const folder = shop.synthesized.folderOf(shop.synthesized.at("ScheduleApi/Function"));
     const all = readdirSync(folder).map((file) => readFileSync(join(folder, file), "utf8"));

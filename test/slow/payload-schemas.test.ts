@@ -20,12 +20,15 @@ function loadedAtStart(files, name = "index.mjs", loaded = new Set()) {
   return loaded;
 }
 
-test.each(["api", "sweeper"])("the %s function does not load the validator at a cold start", (entry) => {
-  const files = bundleEntry(entry);
-  const withValidator = [...files.keys()].filter((name) => Buffer.from(files.get(name)).includes(VALIDATOR));
-  expect(withValidator).toHaveLength(entry === "api" ? 1 : 0);
-  expect([...loadedAtStart(files)].filter((name) => withValidator.includes(name))).toEqual([]);
-});
+test.each(["api", "scheduling-api", "sweeper"])(
+  "the %s function does not load the validator at a cold start",
+  (entry) => {
+    const files = bundleEntry(entry);
+    const withValidator = [...files.keys()].filter((name) => Buffer.from(files.get(name)).includes(VALIDATOR));
+    expect(withValidator).toHaveLength(entry === "sweeper" ? 0 : 1);
+    expect([...loadedAtStart(files)].filter((name) => withValidator.includes(name))).toEqual([]);
+  },
+);
 
 test("the client, a handler and the test service take their types from the config", () => {
   const project = join(tempFolder(), "tsconfig.json");

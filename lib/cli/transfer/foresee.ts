@@ -10,7 +10,7 @@ import { requestHashOf } from "../../core/record/content.ts";
 import { dueAtMsOf } from "../../core/record/firings.ts";
 import { check } from "../../http/input.ts";
 import { RawJson } from "../../http/json-source.ts";
-import { cancelEntry, writeEntry } from "../../http/schemas.ts";
+import { cancelEntry, writeEntry } from "../../http/requests/scheduling.ts";
 import { bodyOfPayload } from "../../http/write-requests.ts";
 import { BadRow } from "./row.ts";
 import type { RowRequest } from "./source.ts";

@@ -5,7 +5,7 @@ import { Refusal } from "../../base/errors.ts";
 import { DelaylineError } from "../../client/error.ts";
 import type { TopicClient } from "../../client/topic.ts";
 import { check } from "../../http/input.ts";
-import { groupName } from "../../http/schemas.ts";
+import { groupName } from "../../http/requests/fields.ts";
 import { BadRow, type Rejected, type Row } from "./row.ts";
 
 // A group's pause and its own limits, which a file carries in a row that is no message.

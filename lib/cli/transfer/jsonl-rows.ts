@@ -2,7 +2,7 @@ import { InvalidValue } from "../../base/errors.ts";
 import { parsePayload, parseUnrounded } from "../../base/exact-json.ts";
 import { isJson } from "../../client/encode.ts";
 import { JsonScan } from "../../http/json-scan.ts";
-import { cancelEntry, writeEntry } from "../../http/schemas.ts";
+import { cancelEntry, writeEntry } from "../../http/requests/scheduling.ts";
 import { UsageError } from "../terminal.ts";
 import type { Mapping } from "./column-mapping.ts";
 import { joinDateAndTime } from "./dates.ts";

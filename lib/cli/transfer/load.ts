@@ -2,7 +2,7 @@ import { inField, Refusal } from "../../base/errors.ts";
 import { type ClientOptions, connect } from "../../client/connection.ts";
 import { number, plural } from "../../explain/wording.ts";
 import { check } from "../../http/input.ts";
-import { writeEntry } from "../../http/schemas.ts";
+import { writeEntry } from "../../http/requests/scheduling.ts";
 import { parseTimezone } from "../../time/calendar.ts";
 import { parseDuration } from "../../time/duration.ts";
 import { EXIT, type Terminal, UsageError } from "../terminal.ts";
