@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import type * as z from "zod";
+import type * as z from "zod/mini";
 import type { Service, Topic } from "../service/service.ts";
 import { refuseConditions } from "./conditions.ts";
 import { check, readJson, readQuery, refuseLongQuery, refuseQuery } from "./input.ts";

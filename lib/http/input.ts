@@ -1,5 +1,5 @@
 import type { HonoRequest } from "hono";
-import type * as z from "zod";
+import * as z from "zod/mini";
 import { closestName } from "../base/closest-name.ts";
 import { InvalidValue, inField, invalid, Refusal } from "../base/errors.ts";
 import { MAX_BATCH_BODY_BYTES, MAX_BODY_BYTES, MAX_QUERY_BYTES } from "../base/limits.ts";
@@ -38,7 +38,7 @@ export function refuseLongQuery({ url }: HonoRequest): void {
   }
 }
 
-export function readQuery<Schema extends z.ZodType>(request: HonoRequest, schema: Schema): z.output<Schema> {
+export function readQuery<Schema extends z.core.$ZodType>(request: HonoRequest, schema: Schema): z.output<Schema> {
   const given = Object.entries(request.queries());
   const doubled = given.find(([, values]) => values.length > 1);
   if (doubled) throw invalid(doubled[0].slice(0, MAX_QUOTED_LENGTH), "is given more than once.");
@@ -56,8 +56,12 @@ export function refuseQuery(request: HonoRequest): void {
 }
 
 /** `whole` names the value itself, should it be wrong as a whole. */
-export function check<Schema extends z.ZodType>(schema: Schema, value: unknown, whole = "body"): z.output<Schema> {
-  const parsed = schema.safeParse(value, { error: describeIssue });
+export function check<Schema extends z.core.$ZodType>(
+  schema: Schema,
+  value: unknown,
+  whole = "body",
+): z.output<Schema> {
+  const parsed = z.safeParse(schema, value, { error: describeIssue });
   if (parsed.success) return parsed.data;
   // A misspelt field explains whatever else is then missing.
   const { issues } = parsed.error;
@@ -97,7 +101,7 @@ export function readRange(range: GivenRange): { fromMs?: number; toMs?: number }
 
 function describeIssue(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === "unrecognized_keys") {
-    const known = Object.keys((issue.inst as z.ZodObject).shape);
+    const known = Object.keys((issue.inst as z.ZodMiniObject).shape);
     const meant = closestName(issue.keys[0] ?? "", known);
     if (meant) return `is not a known field. Did you mean ${meant}?`;
     return `is not a known field. ${known.length > 0 ? `The fields are: ${known.join(", ")}.` : "This route takes none."}`;

@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import { REFUSAL_STATUS } from "../base/errors.ts";
 import { MAX_BATCH_ENTRIES } from "../base/limits.ts";
 import { ANSWERS } from "./openapi/answers.ts";
@@ -8,7 +8,7 @@ import { BODIES, QUERIES } from "./schemas.ts";
 
 // The routes check each entry by itself, so their own schemas leave entries open.
 const Entry = z.union([BODIES.WriteEntry, BODIES.CancelEntry]);
-const BatchRequest = BODIES.BatchRequest.extend({ messages: z.array(Entry).max(MAX_BATCH_ENTRIES) });
+const BatchRequest = z.extend(BODIES.BatchRequest, { messages: z.array(Entry).check(z.maxLength(MAX_BATCH_ENTRIES)) });
 const REQUESTS = { ...BODIES, Entry, BatchRequest, PreviewRequest: previewRequest };
 
 const COMMON_REFUSALS = [400, 401, 403, 404, 413, 429, 503];
@@ -79,7 +79,7 @@ function describe(route: Route): object {
 }
 
 /** Each is described as what its text is read into, such as a number. One that a transform hides stays text. */
-function queryParameters(query: z.ZodObject): object[] {
+function queryParameters(query: z.ZodMiniObject): object[] {
   const { properties = {} } = z.toJSONSchema(query, { io: "output", unrepresentable: "any" });
   return Object.entries(properties).map(([name, property]) => {
     const { description, ...schema } = property as z.core.JSONSchema.JSONSchema;
