@@ -14,9 +14,12 @@ const dist = join(root, "dist");
 const PAGE = "lib/console/page";
 /** Only delayline-client has it, with its dependency bundled. */
 const WEB_SIGNER = "lib/client/web-signer.ts";
-const ENTRIES = ["lib/client/index.ts", "lib/testing/index.ts", "cdk/index.ts"];
+/** The last is the program that the construct starts to bundle handlers. */
+const ENTRIES = ["lib/client/index.ts", "lib/testing/index.ts", "cdk/index.ts", "lib/targets/handler/asset/main.ts"];
 /** These have no CommonJS build, and Node 20 before 20.19 cannot require an ES module. */
-const ESM_ONLY = /^(nanoid|p-map)(\/|$)/;
+const ESM_ONLY = /^(nanoid|p-map|@exodus\/bytes)(\/|$)/;
+/** Required, it is a hundred files, of which most are other languages' messages. */
+const SLOW_TO_REQUIRE = /^zod(\/|$)/;
 
 const shared = { absWorkingDir: root, bundle: true, write: false, platform: "node", target: "node20" };
 const isModule = (path) => path.endsWith(".ts") && !path.endsWith(".d.ts");
@@ -58,7 +61,9 @@ async function commonJsBundles() {
     name: "for-commonjs",
     setup(plugin) {
       plugin.onResolve({ filter: /^[^./]/ }, ({ kind, path }) =>
-        kind === "entry-point" || ESM_ONLY.test(path) ? undefined : { path, external: true },
+        kind === "entry-point" || ESM_ONLY.test(path) || SLOW_TO_REQUIRE.test(path)
+          ? undefined
+          : { path, external: true },
       );
       // A module that looks for files beside itself is told where its ES twin is.
       plugin.onLoad({ filter: /\.ts$/ }, async ({ path }) => {
@@ -87,9 +92,26 @@ async function commonJsBundles() {
   return [
     ...(await Promise.all(bundles)).flatMap(fromEsbuild),
     ["cjs/package.json", '{ "type": "commonjs" }\n'],
-    // CDK loads a module on first use only if it is required, and one file loads in a third of the time of many.
-    ["cdk/index.js", 'export * from "../cjs/cdk/index.js";\n'],
+    ["cdk/index.js", await constructAsEsModule()],
   ];
+}
+
+/**
+ * CDK loads a module on first use only if it is required, and one file loads in a third of the time of many. An `import`
+ * of that file would have Node scan all of it for its exports' names.
+ */
+async function constructAsEsModule() {
+  const { metafile } = await build({
+    ...shared,
+    entryPoints: ["cdk/index.ts"],
+    bundle: false,
+    format: "esm",
+    metafile: true,
+  });
+  const [{ exports }] = Object.values(metafile.outputs);
+  return `import { createRequire } from "node:module";
+export const { ${exports.join(", ")} } = createRequire(import.meta.url)("../cjs/cdk/index.js");
+`;
 }
 
 async function lambdaBundles() {

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { getBOMEncoding } from "@exodus/bytes/encoding.js";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 
 /** UTF-8, or what a byte-order mark says: Windows PowerShell writes UTF-16. Other bytes throw. */
 export function readText(path: string): string {

@@ -1,13 +1,9 @@
-import { Ajv, type ErrorObject, type Options } from "ajv";
-import { Ajv2019 } from "ajv/dist/2019.js";
-import { Ajv2020 } from "ajv/dist/2020.js";
-import Ajv04 from "ajv-draft-04";
-import formats from "ajv-formats";
+import type { Ajv, ErrorObject, Options } from "ajv";
 import { closestName } from "../../base/closest-name.ts";
 import { InvalidValue } from "../../base/errors.ts";
 import type { Misfit, Validator } from "./misfit.ts";
+import { requireAjv } from "./on-demand.cjs";
 
-const DRAFTS = { "2020-12": Ajv2020, "2019-09": Ajv2019, "draft-07": Ajv, "draft-06": Ajv, "draft-04": Ajv04.default };
 /** "Whichever is the latest", and OpenAPI's dialect. */
 const AS_LATEST = /json-schema\.org\/schema#?$|spec\.openapis\.org/;
 /** A slip in one of these would let every payload pass in silence. */
@@ -44,6 +40,8 @@ const OPTIONS: Options = {
 
 /** Throws `InvalidValue` for a schema that is not one. */
 export function jsonSchemaValidator(schemaText: string): Validator {
+  const { Ajv, Ajv2019, Ajv2020, Ajv04 } = requireAjv();
+  const drafts = { "2020-12": Ajv2020, "2019-09": Ajv2019, "draft-07": Ajv, "draft-06": Ajv, "draft-04": Ajv04 };
   const namedFormats = new Set<string>();
   let implied = "2020-12";
   const { $schema = implied, ...schema } = JSON.parse(schemaText, function (this: object, key, value) {
@@ -56,13 +54,13 @@ export function jsonSchemaValidator(schemaText: string): Validator {
     return key === "nullable" && typeof value === "boolean" && !("type" in this) ? undefined : value;
   });
   const draft = AS_LATEST.test($schema) ? "2020-12" : String($schema);
-  const Draft = Object.entries(DRAFTS).find(([name]) => draft.includes(name))?.[1];
-  if (!Draft) throw new InvalidValue(`has an unknown $schema. Use one of ${Object.keys(DRAFTS).join(", ")}.`);
+  const Draft = Object.entries(drafts).find(([name]) => draft.includes(name))?.[1];
+  if (!Draft) throw new InvalidValue(`has an unknown $schema. Use one of ${Object.keys(drafts).join(", ")}.`);
   const unknown: string[] = [];
   const warn = (text: unknown) => unknown.push(/unknown keyword: "(.*)"/.exec(String(text))?.[1] ?? "");
   const ajv = new Draft({ ...OPTIONS, logger: { log() {}, warn, error() {} } });
   // Zod writes a schema's name under `id`, which Ajv takes for an old draft's keyword.
-  if (Draft !== Ajv04.default) ajv.removeKeyword("id");
+  if (Draft !== Ajv04) ajv.removeKeyword("id");
   ajv.removeKeyword("multipleOf").addKeyword({
     keyword: "multipleOf",
     type: "number",
@@ -89,7 +87,7 @@ function divides(divisor: number, value: number): boolean {
 
 /** The standard has an unknown format ignored. Only a known one's letters in another order or case are a mistake. */
 function addFormats(ajv: Ajv, named: Set<string>): void {
-  formats.default(ajv);
+  requireAjv().addFormats(ajv);
   for (const [name, plain] of Object.entries(INTERNATIONAL)) {
     const fitsPlain = ajv.compile({ type: "string", format: plain });
     ajv.addFormat(name, (text: string) => fitsPlain(text.replace(/\P{ASCII}/gu, "a")));

@@ -4,15 +4,20 @@ import { HandlerError } from "../bundling/handler-error.ts";
 import { buildAsset } from "./build-asset.ts";
 import type { AssetRequest } from "./request.ts";
 
-const warnings: string[][] = [];
-for (const request of (await json(process.stdin)) as AssetRequest[]) {
-  try {
-    warnings.push(await buildAsset(request));
-  } catch (error) {
-    if (!(error instanceof HandlerError)) throw new Error(`${request.path} could not be bundled.`, { cause: error });
-    process.stdout.write(error.message);
-    process.exitCode = 1;
-    break;
+async function main(): Promise<void> {
+  const warnings: string[][] = [];
+  for (const request of (await json(process.stdin)) as AssetRequest[]) {
+    try {
+      warnings.push(await buildAsset(request));
+    } catch (error) {
+      if (!(error instanceof HandlerError)) throw new Error(`${request.path} could not be bundled.`, { cause: error });
+      process.stdout.write(error.message);
+      process.exitCode = 1;
+      return;
+    }
   }
+  process.stdout.write(JSON.stringify(warnings));
 }
-if (!process.exitCode) process.stdout.write(JSON.stringify(warnings));
+
+// The package has this as CommonJS, which cannot await at the top.
+main();

@@ -4,7 +4,9 @@ import { HandlerError } from "../bundling/handler-error.ts";
 import type { AssetRequest } from "./request.ts";
 
 const OWN_FOLDER = fileURLToPath(new URL(".", import.meta.url));
-const PROGRAM = import.meta.url.endsWith(".ts") ? ["--import", "tsx", "main.ts"] : ["main.js"];
+/** The package's bundle of main.ts, which starts in two thirds of the time that its modules take. */
+const BUILT_PROGRAM = "../../../../cjs/lib/targets/handler/asset/main.js";
+const PROGRAM = import.meta.url.endsWith(".ts") ? ["--import", "tsx", "main.ts"] : [BUILT_PROGRAM];
 
 /**
  * Adds each handler, and all that it needs on Lambda, to its function's folder. Throws a `HandlerError` that names the fix
