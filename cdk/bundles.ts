@@ -1,8 +1,8 @@
-import { copyFileSync, cpSync, existsSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, readdirSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { buildSync } from "esbuild";
+import { type BuildOptions, buildSync, type OutputFile } from "esbuild";
 import { CONSUMER_ENTRIES } from "../lib/config/kinds/target.ts";
 import { ENGINES } from "../lib/relay/database.ts";
 
@@ -26,16 +26,54 @@ export const REQUIRE =
 
 const ZONES = { installed: "moment-timezone/data/packed/latest.json", file: "zones.json" };
 const RRULE = { installed: "rrule-temporal", file: "rrule.cjs" };
-/** What lib/time/on-demand.cjs requires, and the name that each gets beside a function's code. */
-const ON_DEMAND = Object.fromEntries([ZONES, RRULE].map(({ installed, file }) => [installed, `./${file}`]));
+/**
+ * Where the SDK looks for credentials when the environment has none, as on Lambda it does. Bundled with a function, these
+ * would split it into twice the files, and have its cold start load the parts of the SDK that only they use.
+ */
+const CREDENTIAL_SOURCES = [
+  ...["http", "ini", "process", "sso", "web-identity"].map((source) => `@aws-sdk/credential-provider-${source}`),
+  "@smithy/credential-provider-imds",
+];
+const CREDENTIALS_FILE = "credentials.mjs";
+/** What lib/time/on-demand.cjs and the SDK load on first use, and the name that each gets beside a function's code. */
+const ON_DEMAND: Record<string, string> = Object.fromEntries([
+  ...[ZONES, RRULE].map(({ installed, file }) => [installed, `./${file}`]),
+  ...CREDENTIAL_SOURCES.map((installed) => [installed, `./${CREDENTIALS_FILE}`]),
+]);
+
+const FOR_LAMBDA = {
+  write: false,
+  bundle: true,
+  minify: true,
+  platform: "node",
+  format: "esm",
+  target: "node20",
+  // Only the SDK's ES modules let unused commands be dropped.
+  mainFields: ["module", "main"],
+  banner: { js: REQUIRE },
+} satisfies BuildOptions;
 
 const { resolve } = createRequire(import.meta.url);
 
 /** The files that every function has. */
 export function bundleShared(): Map<string, Uint8Array> {
   const entryPoints = [resolve(RRULE.installed)];
-  const { outputFiles } = buildSync({ entryPoints, bundle: true, minify: true, write: false, platform: "node" });
-  return new Map(outputFiles.map(({ contents }) => [RRULE.file, contents]));
+  const rrule = buildSync({
+    entryPoints,
+    outfile: RRULE.file,
+    bundle: true,
+    minify: true,
+    write: false,
+    platform: "node",
+  });
+  const contents = CREDENTIAL_SOURCES.map((installed) => `export * from "${installed}";`).join("");
+  const resolveDir = dirname(resolve("@aws-sdk/credential-provider-node"));
+  const credentials = buildSync({ ...FOR_LAMBDA, stdin: { contents, resolveDir }, outfile: CREDENTIALS_FILE });
+  return byName([...rrule.outputFiles, ...credentials.outputFiles]);
+}
+
+function byName(files: OutputFile[]): Map<string, Uint8Array> {
+  return new Map(files.map(({ path, contents }) => [basename(path), contents]));
 }
 
 /** The zone data is taken as it is installed now, so a deploy has the newest that the project has. */
@@ -51,24 +89,16 @@ export function bundleEntry(entry: Entry): Map<string, Uint8Array> {
 /** A function's files by name. What it imports lazily is split off, and so is never parsed unless it is used. */
 export function bundleFunction(path: string): Map<string, Uint8Array> {
   const { outputFiles } = buildSync({
+    ...FOR_LAMBDA,
     absWorkingDir: FUNCTIONS,
     entryPoints: { index: path },
     outdir: "bundle",
     outExtension: { ".js": ".mjs" },
-    write: false,
-    bundle: true,
     splitting: true,
-    minify: true,
-    platform: "node",
-    format: "esm",
-    target: "node20",
-    // Only the SDK's ES modules let unused commands be dropped.
-    mainFields: ["module", "main"],
     alias: ON_DEMAND,
     external: [...Object.values(ON_DEMAND), ...Object.values(ENGINES).map(({ driver }) => driver)],
-    banner: { js: REQUIRE },
   });
-  return new Map(outputFiles.map((file) => [basename(file.path), file.contents]));
+  return byName(outputFiles);
 }
 
 export function writeEntry(entry: Entry, folder: string): void {
@@ -81,7 +111,7 @@ const bundled = new Map<string, Map<string, Uint8Array>>();
 function writeBundle(name: string, bundle: () => Map<string, Uint8Array>, folder: string): void {
   const prebuilt = join(FUNCTIONS, name);
   if (existsSync(prebuilt)) {
-    cpSync(prebuilt, folder, { recursive: true });
+    for (const file of readdirSync(prebuilt)) copyFileSync(join(prebuilt, file), join(folder, file));
     return;
   }
   const files = bundled.get(name) ?? bundle();
