@@ -26,7 +26,6 @@ export class SlowLines {
     this.#topic = topic;
     this.#ports = ports;
     this.#lookedAtMs = ports.clock.nowMs();
-    for (const row of ports.table(topic.name).rows()) this.noteChange(undefined, row);
   }
 
   /** Of a row of the topic's table, or of a shared rate. */

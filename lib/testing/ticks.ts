@@ -3,6 +3,7 @@ import type { MemoryPorts } from "../memory/ports.ts";
 import type { SweptEvent } from "../service/events.ts";
 import type { Service, Topic } from "../service/service.ts";
 import type { Line } from "../service/store/line-rows.ts";
+import { Expiries } from "./expiries.ts";
 import { SlowLines } from "./slow-lines.ts";
 import { forgetWork, type KnownWork, type SweepWork, sweepWorkIn } from "./sweep-work.ts";
 
@@ -14,7 +15,7 @@ interface Pace {
 
 /** Enough for a lost pointer to be noticed and replaced. */
 const REPAIRING: Pace = { ticks: 3, waits: 2 };
-/** After a sweep that found nothing amiss, the next ones can only find that something has expired or may be cleared. */
+/** After a sweep that found nothing amiss, the next ones have only to clear up. */
 const WATCHING: Pace = { ticks: 1, waits: 30 };
 
 interface Followed {
@@ -27,13 +28,14 @@ interface Followed {
   work?: SweepWork | undefined;
   knownWork: KnownWork;
   slowLines: SlowLines;
+  expiries: Expiries;
 }
 
 export interface Tick {
   toSweep: Topic[];
   /** These have a backlog that stands still, which a whole sweep would only read again. */
   toForward: Topic[];
-  /** Of such a backlog, the lines that a slow rate is about to let go on. */
+  /** Of such a backlog, the lines that a slow rate is about to let go on, or in which something has expired. */
   toLookAt: { topic: Topic; line: Line }[];
 }
 
@@ -68,13 +70,17 @@ export class Ticks {
         owedCount: isRedeploy ? REPAIRING.ticks : 0,
         pace: REPAIRING,
         slowLines: new SlowLines(service.topic(name), this.#ports),
+        expiries: new Expiries(),
       };
-      this.#ports.table(name).onChange = (before, after) => {
+      const table = this.#ports.table(name);
+      table.onChange = (before, after) => {
         followed.work = undefined;
         forgetWork(followed.knownWork, before);
         forgetWork(followed.knownWork, after);
         followed.slowLines.noteChange(before, after);
+        followed.expiries.noteChange(before, after);
       };
+      for (const row of table.rows()) table.onChange(undefined, row);
       this.#topics.set(name, followed);
     }
     this.#ports.table(SHARED_RATES_TABLE).onChange = (before, after) => {
@@ -99,7 +105,8 @@ export class Ticks {
     let wantedMs = Infinity;
     for (const followed of this.#topics.values()) {
       const { forwardAtMs } = this.#workOf(followed);
-      wantedMs = Math.min(wantedMs, forwardAtMs, followed.slowLines.nextMs(), this.#sweepAtMs(followed, endMs));
+      const lookAtMs = Math.min(followed.slowLines.nextMs(), followed.expiries.nextMs());
+      wantedMs = Math.min(wantedMs, forwardAtMs, lookAtMs, this.#sweepAtMs(followed, endMs));
     }
     return this.#tickFrom(wantedMs);
   }
@@ -109,14 +116,15 @@ export class Ticks {
     const tick: Tick = { toSweep: [], toForward: [], toLookAt: [] };
     this.#lastMs = nowMs;
     for (const followed of this.#topics.values()) {
-      const { topic, slowLines } = followed;
+      const { topic, slowLines, expiries } = followed;
+      const expiredIn = expiries.take(nowMs);
       const { forwardAtMs, leftSinceMs } = this.#workOf(followed);
       const isForwardDue = forwardAtMs <= nowMs;
       const isSweepDue = this.#sweepAtMs(followed, endMs) <= nowMs || (isForwardDue && leftSinceMs === -Infinity);
       if (isSweepDue || isForwardDue) followed.work = undefined;
       if (!isSweepDue) {
         if (isForwardDue) tick.toForward.push(topic);
-        for (const line of slowLines.take()) tick.toLookAt.push({ topic, line });
+        for (const line of [...slowLines.take(), ...expiredIn]) tick.toLookAt.push({ topic, line });
         continue;
       }
       followed.sweptAtMs = nowMs;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { createTestRig } from "../../lib/testing/test-service.ts";
+import { createTestRig, createTestService } from "../../lib/testing/test-service.ts";
 
 const now = "2027-03-01T08:00:00Z";
 const HOOK = { queue: "arn:aws:sqs:us-east-1:000000000000:recorded" };
@@ -42,13 +42,12 @@ describe("the test clock sweeps", () => {
     expect(s.swept.length).toBeLessThan(30);
   });
 
-  test("paused groups five times in a day, and finds by its end what has expired in them", async () => {
+  test("a paused group five times in a day", async () => {
     const s = await start({ s: HOOK });
     await s.topic.group("g").pause();
-    await s.topic.schedule({ id: "late", group: "g", expiresAt: "2027-03-02T07:50:00Z" });
+    await s.topic.schedule({ group: "g" });
     await s.advance("1d");
     expect(s.swept.length).toBeLessThanOrEqual(5);
-    expect((await s.topic.page({ state: "expired" })).messages.map(({ id }) => id)).toEqual(["late"]);
   });
 
   test("many groups under a slow rate rarely, and not for each start", async () => {
@@ -98,4 +97,26 @@ describe("skipped ticks delay nothing that waits for", () => {
     await s.advance("1 year");
     expect(s.minutes()).toEqual([0, 1440, 2880]);
   });
+});
+
+test.each([
+  ["a paused group", {}],
+  ["a group under a slow rate", { perGroup: { rate: "1/d" } }],
+  ["a subscription under a slow rate", { rate: "1/d" }],
+])("what waits in %s expires on time, and is kept from then", async (what, limits) => {
+  const service = await createTestService({
+    now,
+    config: { topics: { t: { subscriptions: { s: { ...HOOK, ...limits } } } } },
+  });
+  const topic = service.client.topic("t");
+  if (what === "a paused group") await topic.group("g").pause();
+  await topic.schedule({ group: "g" });
+  await topic.schedule({ id: "late", group: "g", delay: "1m", expiresAt: "2027-03-01T10:00:00Z" });
+  await service.advance("20h");
+  const { messages } = await topic.page({ state: "expired" });
+  expect(messages.map(({ id, finishedAt }) => [id, new Date(finishedAt).toISOString()])).toEqual([
+    ["late", "2027-03-01T10:01:00.000Z"],
+  ]);
+  await service.advanceTo("2027-03-08T10:02:00Z");
+  expect((await service.fetch("/v1/topics/t/messages/late")).status).toBe(404);
 });
