@@ -1,18 +1,11 @@
 import { createApi } from "../http/api.ts";
-import type { ApiOptions } from "../http/router.ts";
+import { createSchedulingApi } from "../http/scheduling-api.ts";
 import type { Service } from "../service/service.ts";
-import { type UrlHandler, urlHandler } from "./function-url.ts";
-import { limitRoutes } from "./limit-routes.ts";
-import type { Served } from "./settings.ts";
+import type { UrlHandler } from "./function-url.ts";
+import { type Serving, servingOnly } from "./limit-routes.ts";
 
-export interface ApiHandlerOptions extends ApiOptions {
-  /** By default, every route. */
-  serves?: Served;
-  /** Of the API key that `authorize` checks. */
-  keyName?: string | undefined;
-}
-
-export function apiHandler(service: Service, options: ApiHandlerOptions = {}): UrlHandler {
-  const { serves = { access: "manage" }, authorize, keyName } = options;
-  return urlHandler(limitRoutes(service, createApi(service, { authorize }), serves), keyName);
+/** For a process that stands in for all of the API's functions. It serves every route by default. */
+export function apiHandler(service: Service, options: Partial<Serving> = {}): UrlHandler {
+  const { serves = { access: "manage" } } = options;
+  return servingOnly(service, serves.access === "schedule" ? createSchedulingApi : createApi, { ...options, serves });
 }

@@ -1,15 +1,30 @@
 import { Hono } from "hono";
 import { Refusal } from "../base/errors.ts";
 import { findSubscription } from "../config/config.ts";
+import type { createApi } from "../http/api.ts";
 import { problemAnswer, problemOf } from "../http/output.ts";
+import type { ApiOptions } from "../http/router.ts";
 import { routerPath, routesFor } from "../http/routes.ts";
 import type { Service } from "../service/service.ts";
+import { type UrlHandler, urlHandler } from "./function-url.ts";
 import type { Served } from "./settings.ts";
 
 // IAM sees one action for a whole function URL, whatever the route. So each level of access is a URL of its own, with
 // its own role, that serves only the routes of that level.
 
-export function limitRoutes(service: Service, api: Hono, serves: Served): Hono {
+export interface Serving extends ApiOptions {
+  serves: Served;
+  /** Of the API key that `authorize` checks. */
+  keyName?: string | undefined;
+}
+
+/** `create` must make an API that has every route which is to be served. */
+export function servingOnly(service: Service, create: typeof createApi, serving: Serving): UrlHandler {
+  const { serves, authorize, keyName } = serving;
+  return urlHandler(limitRoutes(service, create(service, { authorize }), serves), keyName);
+}
+
+function limitRoutes(service: Service, api: Hono, serves: Served): Hono {
   if (serves.access === "manage") return api;
 
   // It reads a path just as the API does, or one spelling could pass here as one route and arrive as another.

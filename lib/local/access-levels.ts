@@ -1,11 +1,12 @@
-import { type ApiHandlerOptions, apiHandler } from "../lambda/api.ts";
+import type { ApiOptions } from "../http/router.ts";
+import { apiHandler } from "../lambda/api.ts";
 import type { UrlHandler } from "../lambda/function-url.ts";
 import { pathOf } from "../lambda/served.ts";
 import type { Served } from "../lambda/settings.ts";
 import type { Service } from "../service/service.ts";
 
 /** Serves every route at the root, and each level of access under the path that it has in the REST API. */
-export function atEveryLevel(service: Service, options: ApiHandlerOptions): UrlHandler {
+export function atEveryLevel(service: Service, options: ApiOptions): UrlHandler {
   const levels: Served[] = [
     { access: "manage" },
     { access: "read" },
