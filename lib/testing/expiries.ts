@@ -45,8 +45,9 @@ export class Expiries {
 function expiryOf(row: Row): Expiry | undefined {
   if (!isRecord(row) || !row.summary || !summaryOf(row as IndexEntry)?.some((each) => each.isInLine)) return undefined;
   const { schedule, deliveries } = messageOf(row);
+  if (schedule.expiresAtMs === undefined) return undefined;
   const lines = deliveries
     .filter(isInLine)
     .flatMap(({ subscription, ticket }) => (ticket ? lineOfTicket({ subscription, ticket }) : []));
-  return schedule.expiresAtMs === undefined ? undefined : { pk: row.pk, atMs: schedule.expiresAtMs + 1, lines };
+  return { pk: row.pk, atMs: schedule.expiresAtMs + 1, lines };
 }

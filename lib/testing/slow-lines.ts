@@ -4,7 +4,7 @@ import { limitsOf } from "../core/lines/limits.ts";
 import { freeAtMs } from "../core/lines/rate.ts";
 import type { MemoryPorts } from "../memory/ports.ts";
 import { spentCodec, spentKey } from "../service/lines/rate-rows.ts";
-import type { Key, Row } from "../service/ports.ts";
+import type { Row } from "../service/ports.ts";
 import type { Topic } from "../service/service.ts";
 import { keys } from "../service/store/format.ts";
 import { settingsOf } from "../service/store/group-settings.ts";
@@ -18,7 +18,7 @@ export class SlowLines {
   readonly #topic: Topic;
   readonly #ports: MemoryPorts;
   /** By partition key: the lines in the index, and when each needs a look. That is unknown after a change. */
-  readonly #lines = new Map<string, { key: Key; atMs?: number | undefined }>();
+  readonly #lines = new Map<string, { row: Row; atMs?: number | undefined }>();
   #lookedAtMs: number;
   #firstMs: number | undefined;
 
@@ -31,7 +31,7 @@ export class SlowLines {
   /** Of a row of the topic's table, or of a shared rate. */
   noteChange(before: Row | undefined, after: Row | undefined): void {
     if (isListedLine(before)) this.#lines.delete(before.pk);
-    if (isListedLine(after)) this.#lines.set(after.pk, { key: after });
+    if (isListedLine(after)) this.#lines.set(after.pk, { row: after });
     if (isListedLine(before) || isListedLine(after)) this.#firstMs = undefined;
     if ((after ?? before)?.sk !== "rate") return;
     for (const { name } of this.#topic.subscriptions) this.#forget(lineKey({ subscription: name, isRota: true }).pk);
@@ -48,7 +48,7 @@ export class SlowLines {
     const leadMs = this.#topic.service.config.horizonMs / 2;
     let firstMs = Infinity;
     for (const line of this.#lines.values()) {
-      line.atMs ??= needsPointerForMs(this.#topic, this.#ports, line.key, this.#lookedAtMs) - leadMs;
+      line.atMs ??= needsPointerForMs(this.#topic, this.#ports, line.row, this.#lookedAtMs) - leadMs;
       if (line.atMs > this.#lookedAtMs) firstMs = Math.min(firstMs, line.atMs);
     }
     this.#firstMs = firstMs;
@@ -62,7 +62,7 @@ export class SlowLines {
     const due = [...this.#lines.values()].filter(({ atMs = 0 }) => atMs > this.#lookedAtMs && atMs <= nowMs);
     this.#lookedAtMs = nowMs;
     this.#firstMs = undefined;
-    return due.map(({ key }) => lineOfKey(key));
+    return due.map(({ row }) => lineOfKey(row));
   }
 
   #forget(pk: string): void {
@@ -78,11 +78,11 @@ function isListedLine(row: Row | undefined): row is Row {
 }
 
 /** The time at which its rate or its backoff lets a line go on, or 0 if a pointer was sent for that. */
-function needsPointerForMs(topic: Topic, ports: MemoryPorts, key: Key, lookedAtMs: number): number {
+function needsPointerForMs(topic: Topic, ports: MemoryPorts, lineRow: Row, lookedAtMs: number): number {
   const table = ports.table(topic.name);
-  const { subscription: name, group, isRota } = lineOfKey(key);
+  const { subscription: name, group, isRota } = lineOfKey(lineRow);
   const subscription = findSubscription(topic, name);
-  const { spent, backoff, headAtMs, pointerAtMs = 0 } = storedLineOf(table.read(key))?.state ?? {};
+  const { spent, backoff, headAtMs, pointerAtMs = 0 } = storedLineOf(lineRow)?.state ?? {};
   if (!subscription || headAtMs === undefined) return 0;
   const unlessSent = (atMs: number) => (atMs > pointerAtMs ? atMs : 0);
   if (isRota) {

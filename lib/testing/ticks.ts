@@ -62,14 +62,15 @@ export class Ticks {
     this.#everyMs = service.config.sweepEveryMs;
     this.#topics = new Map();
     for (const { name } of service.config.topics) {
+      const topic = service.topic(name);
       const followed: Followed = {
-        topic: service.topic(name),
+        topic,
         sweptAtMs: clock.nowMs(),
         knownWork: new Map(),
         // A new config's schedules, and its removed subscriptions, are found by sweeps alone.
         owedCount: isRedeploy ? REPAIRING.ticks : 0,
         pace: REPAIRING,
-        slowLines: new SlowLines(service.topic(name), this.#ports),
+        slowLines: new SlowLines(topic, this.#ports),
         expiries: new Expiries(),
       };
       const table = this.#ports.table(name);
