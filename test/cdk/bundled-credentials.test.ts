@@ -1,14 +1,13 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { bundleFunction, writeOnDemandFiles } from "../../cdk/bundles.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 
 test("a function reads credentials.mjs only if the environment does not give it credentials", () => {
-  const folder = mkdtempSync(join(tmpdir(), "delayline-credentials-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const folder = tempFolder();
   const ports = fileURLToPath(new URL("../../lib/lambda/ports.ts", import.meta.url));
   const code = `import { sqsClient } from ${JSON.stringify(ports)};
     process.stdout.write((await sqsClient().config.credentials()).accessKeyId);`;
