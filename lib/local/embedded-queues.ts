@@ -4,8 +4,15 @@ import { MemoryQueue } from "../memory/queue.ts";
 import type { Queue } from "../service/ports.ts";
 import { MAX_RECEIVES } from "./resources.ts";
 
+/** A timer may fire a little early by the clock, which SQS never does. */
 function after(ms: number, ring: () => void) {
-  const timer = setTimeout(ring, ms).unref();
+  const atMs = clock.nowMs() + ms;
+  const wait = () => setTimeout(check, atMs - clock.nowMs()).unref();
+  let timer = wait();
+  function check(): void {
+    if (clock.nowMs() < atMs) timer = wait();
+    else ring();
+  }
   return { cancel: () => clearTimeout(timer) };
 }
 
