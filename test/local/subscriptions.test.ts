@@ -59,7 +59,7 @@ test("functions and transactions say that they need --endpoint", async () => {
 test("a pointer that no consumer can read ends in the dead-letter queue", async () => {
   const { service } = await runtimeFor(withOnly({ pull: true }));
   const queue = service.ports.queue("orders", "main");
-  vi.useFakeTimers({ toFake: ["setTimeout"] });
+  vi.useFakeTimers({ toFake: ["setTimeout", "Date"] });
   onTestFinished(() => vi.useRealTimers());
   await queue.send([{ body: "not a pointer", delaySeconds: 0 }]);
   let receives = 0;
