@@ -185,9 +185,14 @@ test("an erase in bulk goes page by page, counts first if asked, and spares all 
   expect((await s.call("POST", "/erase", {})).status).toBe(400);
 });
 
-test.each(["id", "tag"])("an erase by %s that fails at any one write is finished by its retry", async (way) => {
+test.each([
+  ["id", "0s"],
+  ["tag", "0s"],
+  ["id", "1m"],
+  ["tag", "1m"],
+])("an erase by %s that fails at any one write is finished by its retry, %s later", async (way, later) => {
   for (let failAt = 1, hasFailed = true; hasFailed; failAt++) {
-    const s = await start(dying);
+    const s = await start({ ...dying, everyTick: true, tuning: { pruneEveryMs: 0 } });
     await s.post({ id: "m", tags: ["customer-7"], payload: PAYLOADS.large, repeat: { every: "1h" } });
     await s.advance("61m");
     let writes = 0;
@@ -199,6 +204,7 @@ test.each(["id", "tag"])("an erase by %s that fails at any one write is finished
     await (way === "id" ? erase(s, "m") : s.call("POST", "/erase", { tag: "customer-7" }));
     hasFailed = writes >= failAt;
     writes = Infinity;
+    await s.advance(later);
     await WAYS[way](s);
     expect([failAt, traces(s)]).toEqual([failAt, []]);
   }

@@ -1,4 +1,5 @@
 import { runsErased } from "../../core/caller/erase.ts";
+import { finishErase } from "../operations/erase.ts";
 import type { Row } from "../ports.ts";
 import type { Topic } from "../service.ts";
 import { FORMATS, jsonCodec } from "../store/codec.ts";
@@ -43,11 +44,17 @@ async function sparesAmong(topic: Topic, rows: readonly Row[]): Promise<Row[]> {
     topic,
     rows.map((row) => lookupRows.read(row).id),
   );
-  return rows.filter((row) => {
+  const spares = rows.filter((row) => {
     const { id, over, landsByMs } = lookupRows.read(row);
     const stored = records.get(id);
     const nowMs = topic.ports.clock.nowMs();
     const mayLand = (stored?.row.stamp ?? null) === over && nowMs <= landsByMs;
     return !mayLand && !hasLookup(stored, row) && !(stored && runsErased(stored.message, nowMs));
   });
+  // An erase that has failed finds the message again by these, so they may go only once it is finished.
+  for (const id of new Set(spares.map((row) => lookupRows.read(row).id))) {
+    const message = records.get(id)?.message;
+    if (message) await finishErase(topic, message);
+  }
+  return spares;
 }
