@@ -114,7 +114,7 @@ function editSeries(lane: Lane, old: Schedule, next: Schedule, { nowMs, fields }
     return isKept ? [{ atMs, dueMs: isFixed(each) ? each.dueMs : atMs + offsetMs, wasMs: each.atMs }] : [];
   });
   const kept = owed.filter((each) => each === owed.find(({ atMs }) => atMs === each.atMs));
-  const lastMs = Math.max(lastMadeMs(lane, old, next, nowMs), standing.lastKeptMs(kept, nowMs));
+  const lastMs = Math.max(isSame ? 0 : lastMadeMs(lane, old, next, nowMs), standing.lastKeptMs(kept, nowMs));
   const placeMs = Math.min(first?.wentOnMs || Infinity, (kept[0] && first?.wentOnMs) || (back ?? first)?.atMs);
   const fromMs = Math.max(nowMs - offsetMs, lastMs + 1, isSame ? placeMs : 0);
   const wentOnMs = isSteady ? first.wentOnMs : fromMs;

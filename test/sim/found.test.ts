@@ -497,3 +497,30 @@ test("a queue that is emptied by the end of an attempt is still looked at for st
   await rig.advance("1h");
   expect(table.rows().filter(({ sk }) => sk === entry.key)).toEqual([]);
 });
+
+test("an edit of the exceptions keeps an occurrence that comes just before the time of one that was fired early", async () => {
+  const { rig, topic } = await start();
+  const repeat = { every: "1h", count: 3 };
+  await topic.put("a", { at: "2027-03-01T09:00:01Z", repeat });
+  await topic.fire("a");
+  await rig.advance("1m");
+  await topic.put("a", { at: "2027-03-01T09:00:00Z", repeat });
+  await rig.advance("3539s");
+  await topic.change("a", { repeat: { except: ["2027-04-01"] } });
+  await rig.advance("3h");
+  expect(rig.attempts.map(({ dueAt }) => dueAt.toISOString().slice(11, 19))).toEqual([
+    "08:00:00",
+    "09:00:00",
+    "10:00:00",
+  ]);
+});
+
+test("an rrule that replaces an overdue monthly interval, begun on a 31st, starts now", async () => {
+  const { rig, topic } = await start();
+  await rig.advance("30d");
+  await topic.pause();
+  await topic.put("a", { repeat: { every: "1 month" } });
+  await rig.advance("721h");
+  await topic.change("a", { repeat: { rrule: "FREQ=MONTHLY;BYMONTHDAY=-1" } });
+  expect((await topic.get("a")).nextAt).toBe("2027-04-30T09:00:00.000Z");
+});

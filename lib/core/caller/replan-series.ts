@@ -79,14 +79,14 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   const skipped = place.next?.skips ?? 0;
   const skips = skipped + Math.min(passed.count, Math.max((old.repeat?.count ?? Infinity) - number - skipped, 0));
 
-  // It goes on from now, but not before its place in the same times, nor before what it has made or keeps.
+  // It goes on from now, and after what it keeps. In the same times it has its place, and in others what it has made.
   const owedMs = isFinished(state) ? [] : overdueInBoth(draft, delivery, old).filter((ms) => !isKept || ms !== atMs);
   const placeMs = isKept && place.next ? Infinity : (ahead.firstMs ?? place.atMs);
   const keptMs = isKept && place.atMs <= draft.nowMs + CLOCKS_AGREE_WITHIN_MS ? atMs : 0;
   const fromMs = Math.max(
     pastMs,
-    isSame ? Math.min(placeMs, place.next?.fromMs ?? Infinity) : 0,
-    Math.max(lastMadeMs(draft, delivery, old), keptMs, ...owedMs) + 1,
+    isSame ? Math.min(placeMs, place.next?.fromMs ?? Infinity) : lastMadeMs(draft, delivery, old) + 1,
+    Math.max(keptMs, ...owedMs) + 1,
   );
   const shift = occurrenceFrom(schedule, atMs, place.number)?.occurrence.shift ?? 0;
   const current = { dueAtMs, occurrence: { number, atMs, shift, next: { owedMs, fromMs, skips: skips || undefined } } };

@@ -98,7 +98,7 @@ export function keptStart({ message, nowMs }: Draft, next: Schedule, isPatch = f
     if ("rrule" in rule) return atSameLocalTime(old, old, next);
     // An overdue occurrence can be one of the new rule's only from a start that is no later.
     const overdue = atSameLocalTime({ startMs: places[0]?.atMs ?? nowMs }, old, next);
-    const fromNow = { ...next, startMs: defaultStartMs(next.repeat.rule, nowMs, next.timezone) };
+    const fromNow = { startMs: defaultStartMs(next.repeat.rule, nowMs, next.timezone), timezone: next.timezone };
     const first = firstOfSeries({ ...fromNow, repeat: { rule: next.repeat.rule, missed: "all" } });
     const movesNothing = first && hasOccurrenceAt({ ...next, ...overdue }, first.occurrence.atMs);
     return overdue.startMs < nowMs && movesNothing ? overdue : undefined;
