@@ -296,3 +296,21 @@ test("one firing is replayed by its event's time, even on a clock that moves dur
   const countAt = async ({ at }) => (await replay(s, { id: "m", from: at, to: at, dryRun: true })).matched;
   expect(await Promise.all(delivered.map(countAt))).toEqual([1, 1, 1]);
 });
+
+test("a read that fails ends the page, and the replay goes on from there", async () => {
+  const s = await start({ tuning: { pageSize: 4 }, subscriptions: { main: {}, other: {} } });
+  await s.postMany(times(3, (n) => ({ id: `m${n}`, tags: ["t"] })));
+  await s.advance("1m");
+  // No call gets through more than one step of the search.
+  let reads = 0;
+  intercept(s.table, ["query"], (call) => (++reads > 1 ? Promise.reject(new Error("down")) : call()));
+  let replayed = 0;
+  for (let cursor = null, isFirst = true; isFirst || cursor; isFirst = false) {
+    reads = 0;
+    const { status, json } = await s.call("POST", "/replay", { subscription: "main", tag: "t", cursor });
+    expect(status).toBe(200);
+    replayed += json.replayed;
+    ({ cursor } = json);
+  }
+  expect(replayed).toBe(3);
+});

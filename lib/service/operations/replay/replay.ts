@@ -3,7 +3,7 @@ import { findSubscription } from "../../../config/config.ts";
 import { canReplay, isWithdrawn, replayId } from "../../../core/caller/replay.ts";
 import type { Made } from "../../../core/record/made.ts";
 import type { Cause, MessageRecord } from "../../../core/record/record.ts";
-import { ignoring } from "../../errors.ts";
+import { ignoring, tolerate } from "../../errors.ts";
 import type { Topic } from "../../service.ts";
 import { readMany, retained, type Stored } from "../../store/records.ts";
 import { readPayload } from "../../store/side-rows.ts";
@@ -90,7 +90,11 @@ async function findPage(
   const limit = Math.min(FIRINGS_PER_CALL, topic.service.tuning.pageSize);
   let next: FindPosition | undefined = position ?? firstPosition(filter);
   for (let steps = 0; next && steps < STEPS_PER_CALL && byKey.size < limit; steps++) {
-    const step = await findMade(topic, filter, next);
+    const from: FindPosition = next;
+    const find = () => findMade(topic, filter, from);
+    // A step that fails ends the page, so that the next call does not have to make the earlier ones again.
+    const step = await (steps === 0 ? find() : tolerate(topic, { during: "replay" }, find));
+    if (!step) break;
     for (const each of step.found) byKey.set(each.made.idempotencyKey, each);
     next = step.next;
   }
