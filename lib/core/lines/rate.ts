@@ -145,7 +145,10 @@ function firstDueMs(rate: Rate, spent: Spent | undefined, nowMs: number): number
 }
 
 /** What was started under another rate does not count against this one. */
+export function spentUnder<Row extends Spent>(rate: Rate, spent: Row | undefined): Row | undefined {
+  return spent?.starts === rate.starts && spent.perMs === rate.perMs ? spent : undefined;
+}
+
 function recentOf(rate: Rate, spent: Spent | undefined, nowMs: number): Spent["recent"] {
-  const isSame = spent?.starts === rate.starts && spent.perMs === rate.perMs;
-  return isSame ? spent.recent.filter(([byMs]) => byMs + rate.perMs > nowMs) : [];
+  return spentUnder(rate, spent)?.recent.filter(([byMs]) => byMs + rate.perMs > nowMs) ?? [];
 }

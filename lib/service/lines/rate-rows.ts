@@ -3,7 +3,7 @@ import { SECOND_MS } from "../../base/limits.ts";
 import type { Rate, SubscriptionConfig } from "../../config/config.ts";
 import { SHARED_RATES_TABLE } from "../../config/rate.ts";
 import type { Ask, Grant } from "../../core/lines/line.ts";
-import { goesOnAtMs, perSecond, roomUnder, type Spent, spend } from "../../core/lines/rate.ts";
+import { goesOnAtMs, perSecond, roomUnder, type Spent, spend, spentUnder } from "../../core/lines/rate.ts";
 import {
   deal,
   judgedAtMs,
@@ -74,7 +74,7 @@ export async function readRate(topic: Topic, subscription: SubscriptionConfig): 
   const standing = [waiters, sharer, judgedAtMs(waiters, sharer, topic.ports.clock.nowMs())] as const;
   const isShort = rota?.state.headAtMs !== undefined && !rota.state.hasSpare;
   // They only even out small differences, so one part's are enough.
-  const leads = parts[0]?.spent?.leads ?? [];
+  const leads = leadsIn(parts[0] as Part);
   // Others may have just taken their part of this beat, so the whole of one is divided, and not only what is left.
   const whole = Math.floor(1.1 * perSecond(rate));
   const quota = (due: number) => Math.min(due, quotaOf(Math.max(due, whole), ...standing, leads));
@@ -116,6 +116,10 @@ function waitersKey(sharedRate: string): Key {
   return { pk: `waiting#${sharedRate}`, sk: "rate" };
 }
 
+function leadsIn({ rate, spent }: Part): Lead[] {
+  return spentUnder(rate, spent)?.leads ?? [];
+}
+
 function waitersOf(row: Row | undefined): Waiter[] {
   return row ? waitersCodec.read(row).waiters : [];
 }
@@ -148,8 +152,7 @@ async function grant(topic: Topic, subscription: SubscriptionConfig, asks: reado
       left -= count;
       if (count === 0) return [];
       const { spent, byMs } = spend(part.rate, part.spent, count, moment);
-      const leads =
-        sharer && leadsAfter(part.spent?.leads ?? [], sharer, count, Math.floor(1.5 * perSecond(part.rate)));
+      const leads = sharer && leadsAfter(leadsIn(part), sharer, count, Math.floor(1.5 * perSecond(part.rate)));
       return [{ part, count, byMs, spent: { ...spent, leads } }];
     });
     const isWritten = await Promise.all(takes.map(({ part, spent }) => swapPart(topic, table, part, spent)));

@@ -142,3 +142,18 @@ test.each([
   expect(s.attempts.length).toBeLessThanOrEqual(1.2 * least);
   expect(busiest(startsOf(s), 1000)).toBeLessThanOrEqual(mostInSecond);
 });
+
+test("starts that were made under an earlier rate cost a subscription none of its share", async () => {
+  const settings = (rate) => ({
+    sharedRates: { ses: rate },
+    subscriptions: { main: { sharedRate: "ses" }, other: { sharedRate: "ses" } },
+  });
+  const s = await start({ ...settings("10/s"), subscriptions: { main: { sharedRate: "ses" } } });
+  await s.postMany(times(10, () => ({})));
+  await s.advance("5s");
+  await s.reconfigure(settings("1/m"));
+  await s.postMany(times(10, () => ({})));
+  await s.advance("390s");
+  const slow = s.attempts.slice(10).map(({ subscription }) => subscription);
+  expect(slow.toSorted()).toEqual(["main", "main", "main", "other", "other", "other"]);
+});

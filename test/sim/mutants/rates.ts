@@ -19,8 +19,8 @@ export const OF_RATES = [
   ]),
   mutant("a rate forgets its recent starts", { breaks: ["crowded"], only: ["backlog", "brisk", "calm"] }, [
     "core/lines/rate.ts",
-    "return isSame ? spent.recent",
-    "return false ? spent.recent",
+    "spentUnder(rate, spent)?.recent",
+    "spentUnder(rate, undefined)?.recent",
   ]),
   mutant("half of a rate is used", { breaks: ["late"], only: ["backlog", "rate", "calm"] }, [
     "core/lines/rate.ts",
