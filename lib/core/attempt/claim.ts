@@ -1,6 +1,6 @@
 import type { Outcome, RawEnvelope } from "../../api/envelope.ts";
 import { Refusal } from "../../base/errors.ts";
-import { keyOf, leaveLine, lineUpIfOrdered, requeueIfOrdered } from "../lines/tickets.ts";
+import { isNamedBy, leaveLine, lineUpIfOrdered, requeueIfOrdered } from "../lines/tickets.ts";
 import { arm, close, type Draft, end, note, postpone } from "../record/draft.ts";
 import { afterDowntime, latestBy, messageDueAtMsOf } from "../record/firings.ts";
 import {
@@ -36,9 +36,7 @@ export function claim(
   { leaseMs, holder, group, key, hasPlace = false, aheadMs = 0 }: Claim,
 ): void {
   const { message, nowMs } = draft;
-  // A second pointer may have put it in line, having found the rate spent by this very choice.
-  const isDoubled = !hasPlace && key === keyOf(message, { ...delivery, ticket: undefined });
-  const isChosen = key === undefined ? !isInLine(delivery) : isDoubled || key === keyOf(message, delivery);
+  const isChosen = key === undefined ? !isInLine(delivery) : isNamedBy(message, delivery, key);
   if (group !== message.group || !isChosen || !passOver(draft, delivery, aheadMs)) return;
   if (key !== undefined) leaveLine(draft, delivery, key, hasPlace);
   delivery.attempts += 1;

@@ -98,16 +98,25 @@ export function keyOf(message: MessageRecord, { ticket, serial, attempts, nextAt
   );
 }
 
+/** A choice outlasts the delivery's first entering a line, which changes nothing about the attempt. */
+export function isNamedBy(message: MessageRecord, delivery: Delivery, key: string): boolean {
+  const { ticket } = delivery;
+  const isJustInLine = ticket?.state === "waiting" && !ticket.isReissued;
+  return (
+    key === keyOf(message, delivery) || (isJustInLine && key === keyOf(message, { ...delivery, ticket: undefined }))
+  );
+}
+
 /** A place lasts for as long as this holds, so a crash leaks none. */
 export function holdsPlace(message: MessageRecord, subscription: string, key: string): boolean {
   const delivery = findDelivery(message, subscription);
-  return !!delivery && keyOf(message, delivery) === key && (!!delivery.ticket || !isFinished(delivery.state));
+  return !!delivery && isNamedBy(message, delivery, key) && (!!delivery.ticket || !isFinished(delivery.state));
 }
 
 /** It has been chosen. From here on it has pointers of its own, and the sweep repairs it like any other. */
 export function leaveLine({ message }: Draft, delivery: Delivery, key: string, hasPlace: boolean): void {
   const ticket = delivery.ticket ?? ticketFor(message, delivery, key, "placed");
-  delivery.ticket = hasPlace ? { ...ticket, state: "placed" } : undefined;
+  delivery.ticket = hasPlace ? { ...ticket, key, state: "placed" } : undefined;
 }
 
 /** The time by which the entry with this key is sorted. It is due from then on. */
@@ -182,7 +191,11 @@ function issue(draft: Draft, delivery: Delivery, { ordered }: Limits, previous: 
   const key = timeDigits(timeMs) + rank + unique;
   const lane = message.group === undefined ? digestBelow(lanesOf(draft, delivery), unique) : 0;
   const state = isHolding ? "dead" : "waiting";
-  delivery.ticket = { ...ticketFor(message, delivery, key, state), lane: lane || undefined };
+  delivery.ticket = {
+    ...ticketFor(message, delivery, key, state),
+    lane: lane || undefined,
+    isReissued: previous && true,
+  };
   if (isHolding || delivery.hurried) moveToFront(delivery.ticket);
   delivery.hurried = undefined;
   if (!isHolding) delivery.rank = undefined;

@@ -216,6 +216,8 @@ export interface Ticket {
   attempts: number;
   atMs: number;
   dueAtMs: number;
+  /** It took the place of another ticket. */
+  isReissued?: true;
   /** It was moved on to a later occurrence once already, and now runs whatever it has missed. */
   isCaughtUp?: true;
 }

@@ -1,5 +1,4 @@
 import { batched } from "../../base/batched.ts";
-import { SECOND_MS } from "../../base/limits.ts";
 import { wouldStart } from "../../core/decide.ts";
 import { isLimited, isRated, type Limits } from "../../core/lines/limits.ts";
 import { isIdleHolder, keyOf } from "../../core/lines/tickets.ts";
@@ -16,13 +15,11 @@ export type Admit = (due: Due) => Promise<Fate>;
 
 /** Messages of one group that ask together share the writes. */
 export function admitting(topic: Topic, subscription: string, onSeen?: (line: Line, seen?: SeenLine) => void): Admit {
-  const byGroup = new Map<string | undefined, (candidate: Candidate) => Promise<Choice | "doubled" | undefined>>();
+  const byGroup = new Map<string | undefined, (candidate: Candidate) => Promise<Choice | undefined>>();
   const chooseIn = (line: Line) => async (candidates: Candidate[]) => {
-    const { choices, seen, placed } = await chooseNewcomers(topic, line, candidates);
+    const { choices, seen } = await chooseNewcomers(topic, line, candidates);
     onSeen?.(line, seen);
-    return candidates.map(
-      ({ key }) => choices.find((choice) => choice.key === key) ?? (placed?.includes(key) ? "doubled" : undefined),
-    );
+    return candidates.map(({ key }) => choices.find((choice) => choice.key === key));
   };
   return async (due) => {
     const { stored, limits } = due;
@@ -37,11 +34,7 @@ export function admitting(topic: Topic, subscription: string, onSeen?: (line: Li
     const ask = byGroup.get(group) ?? batched(chooseIn({ subscription, group }));
     byGroup.set(group, ask);
     const choice = await ask({ key: keyOf(message, delivery), stored });
-    if (typeof choice === "object") return { ...due, choice };
-    // Another of its pointers has just spent the rate on it. A ticket would void that claim.
-    if (choice && !delivery.ticket)
-      return { kind: "send-again", pointer: due.pointer, arriveAtMs: topic.ports.clock.nowMs() + SECOND_MS };
-    return { kind: "line-up", due };
+    return choice ? { ...due, choice } : { kind: "line-up", due };
   };
 }
 

@@ -1,16 +1,7 @@
 import { findSubscription } from "../../config/config.ts";
 import { underBackoff } from "../../core/lines/backoff.ts";
 import { type GroupSettings, type Limits, limitsOf } from "../../core/lines/limits.ts";
-import {
-  CHOSEN_MS,
-  type Grant,
-  isBusy,
-  type LineState,
-  roomInGroup,
-  shareOf,
-  started,
-  withRoom,
-} from "../../core/lines/line.ts";
+import { type Grant, isBusy, type LineState, roomInGroup, shareOf, started, withRoom } from "../../core/lines/line.ts";
 import type { Topic } from "../service.ts";
 import { keys } from "../store/format.ts";
 import { settingsOf } from "../store/group-settings.ts";
@@ -111,13 +102,13 @@ export async function choose(
 
 /**
  * For messages that have come by their own pointers. Those that are not chosen must enter the line. Only one that has
- * its place already may pass others who wait, or start in an ordered group. `placed` have only just got theirs.
+ * its place already may pass others who wait, or start in an ordered group.
  */
 export async function chooseNewcomers(
   topic: Topic,
   line: Line,
   newcomers: readonly Candidate[],
-): Promise<{ choices: Choice[]; seen?: SeenLine; placed?: string[] }> {
+): Promise<{ choices: Choice[]; seen?: SeenLine }> {
   const { clock, random } = topic.ports;
   const { groupSettings } = await recentState(topic);
   const purse: Purse = {};
@@ -127,15 +118,14 @@ export async function chooseNewcomers(
     const limits = underBackoff(seen.limits, stored?.state.backoff, clock.nowMs());
     let state = stored?.state ?? newLine(topic, line);
     const { places = [] } = state;
-    const isOpen = !limits.ordered && !isBusy(state, clock.nowMs());
+    // Those that have the rate's starts in hand came before any that have begun to wait since.
+    const isOpen = !limits.ordered && (!isBusy(state, clock.nowMs()) || !!purse.grant?.count);
     const candidates = newcomers.filter(({ key }) => isOpen || places.some((place) => place.key === key));
     if (withRoom(state, candidates, limits).length < candidates.length) {
       state = { ...state, places: (await readHolders(topic, line, places)).map(({ place }) => place) };
     }
     const { choices, state: next } = await choose(topic, line, { state, limits }, candidates, { purse });
-    if (choices.length === 0 || (limits.concurrency ?? limits.groupRate) === undefined) {
-      return { choices, placed: places.filter(({ atMs }) => atMs > seen.atMs - CHOSEN_MS).map(({ key }) => key) };
-    }
+    if (choices.length === 0 || (limits.concurrency ?? limits.groupRate) === undefined) return { choices };
     const swapped = await swapLine(topic, line, stored, next);
     if (swapped.isWritten) return { choices, seen: { ...seen, stored: swapped.stored } };
     if (tries > 1) await clock.sleep(Math.ceil(random.fraction() * 4 * tries));

@@ -190,7 +190,8 @@ async function survey(
   const stranded = holders.flatMap(({ place: { key }, stored, delivery }) =>
     isInLine(delivery) && !skipped.has(tailOf(key)) ? [{ key, stored }] : [],
   );
-  const ready = [...stranded, ...head.ready.filter(({ key }) => !stranded.some((other) => other.key === key))];
+  const isStranded = ({ stored }: Candidate) => stranded.some((other) => other.stored.message.id === stored.message.id);
+  const ready = [...stranded, ...head.ready.filter((each) => !isStranded(each))];
   const state = { ...before, places: unlessEmpty(places) };
   return { state, holders, head, ready, room, marks: marks.filter(([tail]) => head.passed.has(tail)) };
 }
