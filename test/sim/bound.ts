@@ -17,11 +17,12 @@ export function deadlineOf(world: World, unfinished: number, awayMs = 0): () => 
   const recoveryMs = recoveryMsOf(world, unfinished) + retiringMs;
   const askedMs = Math.max(world.nowMs + awayMs, lastDueMs(history), lastRetryMs(history));
   const limits = Object.keys(history.terms.subscriptions).flatMap((name) => limitsEver(history, name));
-  if (!world.scenario.hasWindows && !limits.some(({ rate, perGroup }) => rate || perGroup))
-    return () => Math.max(askedMs, lastOccurrenceMs(history)) + recoveryMs;
+  const isLimited = () => history.saturations.length > 0 || limits.some(({ rate, perGroup }) => rate || perGroup);
+  const unlimitedMs = () => Math.max(askedMs, lastOccurrenceMs(history)) + recoveryMs;
   const turnMs = Math.max(...limits.map(({ rate, perGroup }) => intervalMs(rate) + intervalMs(perGroup?.rate)));
   const lastBulkMs = () => Math.max(...history.bulks.map(({ answeredMs }) => answeredMs));
   return () => {
+    if (!world.scenario.hasWindows && !isLimited()) return unlimitedMs();
     let fromMs = Math.max(askedMs, lastRetryMs(history), lastBulkMs());
     // The opening of one config's window may be outside the next one's.
     for (const _ of world.scenario.hasWindows ? history.releases : [])
@@ -55,9 +56,10 @@ function sweepsMs({ scenario: { config, tuning } }: World, unfinished: number): 
   return (3 + 2 * Math.ceil(unfinished / repairedPerSweep)) * config.sweepEveryMs;
 }
 
-/** A long outage can leave every pull worker backing off. Their deliveries, and no others, count from when one is back. */
+/** A long outage can leave every pull worker backing off. Their deliveries count from when each region has one back. */
 export function workersAwayMs({ workers, nowMs }: World): number {
-  return workers.length > 0 ? Math.max(0, Math.min(...workers.map(({ awayUntilMs }) => awayUntilMs)) - nowMs) : 0;
+  const backMs = workers.map(({ home }) => workers.flatMap((each) => (each.home === home ? each.awayUntilMs : [])));
+  return Math.max(nowMs, ...backMs.map((times) => Math.min(...times))) - nowMs;
 }
 
 /** The latest time that any caller has asked for. */

@@ -14,6 +14,10 @@ function isUnfinished({ sk, duePk = "" }: Row): boolean {
   return sk === "m" && !FINISHED.test(duePk);
 }
 
+function isKept(row: Row): boolean {
+  return isUnfinished(row) || (row.sk === "m" && !!row.duePk?.startsWith("dead#"));
+}
+
 export function countUnfinished(world: World, excused?: string): number {
   const isOwed = (row: Row) =>
     excused === undefined ||
@@ -26,8 +30,8 @@ export function nextBusyMs(world: World): number {
   const { horizonMs, sweepEveryMs } = world.configs.at(-1) ?? world.scenario.config;
   const rows = indexedRows(world);
   const timesMs = rows.map(({ pk, sk, duePk = "", dueSk = "" }) => {
-    // A live series has its payload looked at every day, for years.
-    const isInUse = () => sk.startsWith("manifest#payload") && rows.some((row) => row.pk === pk && isUnfinished(row));
+    // A live series or a dead message has its payload looked at every day, for years.
+    const isInUse = () => sk.startsWith("manifest#payload") && rows.some((row) => row.pk === pk && isKept(row));
     if (duePk.startsWith("manifest")) return isInUse() ? Infinity : Number.parseInt(dueSk, 10);
     return /^(pending|lines)/.test(duePk) ? Number.parseInt(dueSk, 10) - horizonMs / 2 - sweepEveryMs : Infinity;
   });

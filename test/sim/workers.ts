@@ -1,6 +1,6 @@
 import type { Leased } from "../../lib/api/responses.ts";
 import { SECOND_MS } from "../../lib/base/limits.ts";
-import type { ApiClient } from "./api-client.ts";
+import type { ApiClient, Request } from "./api-client.ts";
 import { askedDelayMs, beginAttempt, errorOf, misbehaves } from "./handlers.ts";
 import type { Region } from "./region.ts";
 import type { World } from "./world.ts";
@@ -10,7 +10,7 @@ const LEASE_MS = 30 * SECOND_MS;
 /** A pull worker. It stops working before its lease ends by any clock, as a worker must. */
 export async function pullForever(world: World, api: ApiClient, home: Region): Promise<void> {
   const { dice } = world;
-  const worker = { awayUntilMs: 0 };
+  const worker = { home, awayUntilMs: 0 };
   world.workers.push(worker);
   for (let empties = 0; !world.isOver; ) {
     // A message meets a poll at any point in its wait. More empty polls than these would only repeat them.
@@ -55,7 +55,10 @@ async function work(world: World, api: ApiClient, leased: Leased, heldUpMs: numb
   if (kind === "later") attempt.delayMs = askedDelayMs(world);
   const delay = kind === "later" ? `${attempt.delayMs}ms` : undefined;
   const nack = { error: errorOf(attempt), delay, dead: kind === "fail" };
-  const answer = await api.insist(kind === "done" ? { route: "ack", receipt } : { route: "nack", receipt, nack });
+  const request: Request = kind === "done" ? { route: "ack", receipt } : { route: "nack", receipt, nack };
+  // A client passes over a URL at which its receives fail.
+  const region = [world.pickRegion(), ...world.regions].find(({ down }) => down !== "queues");
+  const answer = await api.insist(request, undefined, region);
   world.trace?.(`end ${JSON.stringify({ id: leased.id, kind, status: answer.status })}`);
   attempt.isInDoubt = answer.status !== 200;
   if (answer.status !== 200 && world.nowMs < safeUntilMs && scenario.isCalm) {

@@ -51,7 +51,7 @@ export class World {
   readonly violations: Violation[] = [];
   readonly trace: Trace | undefined;
   /** When each pull worker's last backoff ended, or will. */
-  readonly workers: { awayUntilMs: number }[] = [];
+  readonly workers: { home: Region; awayUntilMs: number }[] = [];
   /** What new instances are started with. During a deploy it is either of two. */
   configs: Config[] = [];
   down: Outage["of"] | undefined;

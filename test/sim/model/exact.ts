@@ -112,7 +112,10 @@ function checkCancel(story: Story, write: Write): void {
   for (const [attempt, plan] of story.planOf) {
     if (attempt.startMs >= write.answeredMs) continue;
     if (attempt.endMs > write.answeredMs) story.report("stale", `${describe(attempt)} ran on after a cancel's 200`);
-    const isCancelledFiring = story.writes[plan.until] === write && !plan.fields.repeat && !plan.fields.reminders;
+    // A cancel of an id that is past its retention begins another record.
+    const isSameLife = story.plans.some(({ life, since }) => since === plan.until && life === plan.life);
+    const isCancelledFiring =
+      story.writes[plan.until] === write && isSameLife && !plan.fields.repeat && !plan.fields.reminders;
     if (isCancelledFiring && write.view?.attempts === 0 && write.view.subscriptions[attempt.subscription]) {
       story.report("answer", `a cancel answered "attempts": 0 after ${describe(attempt)}`);
     }

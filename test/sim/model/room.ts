@@ -1,8 +1,8 @@
 import { type Attempt, type History, type Limits, type Rate, UNFINISHED } from "./history.ts";
 import { concurrencyOf, intervalMs, limitsDuring, rateNameOf } from "./limits.ts";
 import type { Plan } from "./plans.ts";
-import { retryTermsOf, type Story, writeAt } from "./story.ts";
-import { windowAheadClosed, windowClosed } from "./windows.ts";
+import { groupBy, retryTermsOf, type Story, writeAt } from "./story.ts";
+import { windowAheadClosed, windowClosed, zoneOf } from "./windows.ts";
 import { PAUSE_TAKES_MS } from "./within-limits.ts";
 
 // Nothing waits while its limits have room. This finds the parts of a wait that a limit accounts for.
@@ -10,8 +10,10 @@ import { PAUSE_TAKES_MS } from "./within-limits.ts";
 /** A queue delays by whole seconds, and starts under a rate may come together within one. */
 export const SECOND_MS = 1000;
 
-/** Those that share a rate take this long to notice that one of them has stopped, or has no consumer free. */
+/** Those that share a rate take this long to notice that one of them has stopped, or has no consumer or place free. */
 export const NOTICE_MS = 2 * SECOND_MS;
+
+const LONGEST_TURN_MS = 120 * SECOND_MS;
 
 export type Span = [fromMs: number, untilMs: number];
 
@@ -50,10 +52,27 @@ export function startsBefore(history: History, { subscription, untilMs }: Wait):
 export function rateUsed(history: History, stories: Story[], wait: Wait): Span[] {
   const rates = limitsOver(history, wait).map(({ rate }) => rate);
   const name = rateNameOf(history, wait.subscription);
-  const stopped = history.saturations
-    .filter(({ subscription }) => subscription !== wait.subscription && rateNameOf(history, subscription) === name)
-    .map(({ fromMs, untilMs }): Span => [fromMs, Math.min(untilMs, fromMs + NOTICE_MS)]);
-  return [...turns(history, startsBefore(history, wait), stories, rates), ...stopped];
+  const sharers = Object.keys(history.terms.subscriptions).filter((each) => rateNameOf(history, each) === name);
+  const starts = startsBefore(history, wait);
+  const stopped = sharers
+    .filter((each) => each !== wait.subscription)
+    .flatMap((each) => stopsOf(history, starts, { ...wait, subscription: each }))
+    .map(([fromMs, untilMs]): Span => [fromMs, Math.min(untilMs, fromMs + NOTICE_MS)]);
+  const changes = changesMet(history, stories, wait, sharers);
+  return [...turns(history, starts, changes, rates), ...stopped];
+}
+
+/** When a subscription had no consumer free, or one of its groups no place for over a second. */
+function stopsOf(history: History, starts: Attempt[], wait: Wait): Span[] {
+  const isOwn = ({ subscription }: { subscription: string }) => subscription === wait.subscription;
+  const filled = [...groupBy(starts.filter(isOwn), ({ group }) => group ?? "").values()].flatMap((ofGroup) => {
+    const limits = limitsOver(history, { ...wait, group: ofGroup[0]?.group });
+    return allPlacesTaken(ofGroup, Math.min(...limits.map(concurrencyOf)), 0);
+  });
+  return [
+    ...history.saturations.filter(isOwn).map(({ fromMs, untilMs }): Span => [fromMs, untilMs]),
+    ...filled.filter(([fromMs, untilMs]) => untilMs - fromMs > SECOND_MS),
+  ];
 }
 
 /** When any other limit was reached: its group's, or the subscription's `concurrency` or window. */
@@ -77,7 +96,7 @@ export function otherLimitsReached(history: History, stories: Story[], wait: Wai
   return [
     ...busy,
     ...deploysOfGroupLimits(history, subscription),
-    ...turns(history, ofGroup, members, rates),
+    ...turns(history, ofGroup, changesMet(history, members, wait), rates),
     ...allPlacesTaken(ofGroup, Math.min(...limits.map(concurrencyOf)), handoverMs),
     ...(orders.length > 0 ? members : []).flatMap((story) => headKept(story, subscription, orders.includes("strict"))),
     ...(orders.length > 0 ? members : []).flatMap((story) => windowAheadClosed(story, wait)),
@@ -104,13 +123,13 @@ function deploysOfGroupLimits({ releases, terms }: History, subscription: string
 
 /**
  * Each start uses the rate for one interval, and those that come together use it one after another. A rate and a record
- * cannot be written in one step, so an edit or an expiry that meets a free rate may come between the two, and use it too.
+ * cannot be written in one step, so a change that meets a free rate may come between the two, and use it too.
  */
-function turns({ terms }: History, attempts: Attempt[], stories: Story[], rates: (Rate | undefined)[]): Span[] {
+function turns({ terms }: History, attempts: Attempt[], changesMs: number[], rates: (Rate | undefined)[]): Span[] {
   const turnMs = Math.max(...rates.map(intervalMs));
   if (turnMs === 0) return [];
   const starts = attempts.map(({ startMs }) => ({ atMs: startMs, isStart: true }));
-  const changes = stories.flatMap(changesOf).map((atMs) => ({ atMs, isStart: false }));
+  const changes = changesMs.map((atMs) => ({ atMs, isStart: false }));
   let [startsUntilMs, usedUntilMs] = [-Infinity, -Infinity];
   return [...starts, ...changes]
     .sort((a, b) => a.atMs - b.atMs)
@@ -121,6 +140,17 @@ function turns({ terms }: History, attempts: Attempt[], stories: Story[], rates:
       // Where calls are slow, they set the pace.
       return [[atMs, usedUntilMs + terms.paceMs]];
     });
+}
+
+/** The edits and expiries of these messages, and the closings of their windows. */
+function changesMet(history: History, stories: Story[], wait: Wait, subscriptions = [wait.subscription]): number[] {
+  const zones = new Set(stories.flatMap(({ plans }) => plans.map(zoneOf)));
+  const closed = subscriptions.flatMap((subscription) =>
+    [...zones].flatMap((timezone) =>
+      windowClosed(history, { ...wait, subscription, timezone, fromMs: wait.fromMs - LONGEST_TURN_MS }),
+    ),
+  );
+  return [...stories.flatMap(changesOf), ...new Set(closed.map(([closesMs]) => closesMs).filter(Number.isFinite))];
 }
 
 /** When it was changed, or expired, while it was due. */
