@@ -41,6 +41,8 @@ export interface LineState {
   /** Set while it waits for the subscription's rate: the key of its entry in the rota, and how many it could start. */
   rotaKey?: string | undefined;
   wants?: number | undefined;
+  /** The first of those must run alone, so the rota wakes a consumer that can. */
+  alone?: true | undefined;
   /** What is left of the starts that the rota last dealt it. */
   share?: { left: number; untilMs: number } | undefined;
   /** How long its last attempt held a place, which tells how much of a share it can use. */

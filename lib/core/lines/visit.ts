@@ -19,7 +19,7 @@ import { beatMs, freeAtMs, goesOnAtMs, graceMs, nextBeatMs, startsInBeat } from 
 
 /** A pointer that is this late is not counted on any more. */
 const LOST_AFTER_MS = 2 * SECOND_MS;
-const OUT_OF_ROTA = { rotaKey: undefined, wants: undefined };
+const OUT_OF_ROTA = { rotaKey: undefined, wants: undefined, alone: undefined };
 
 /** What a visitor brings. */
 export interface Arrival {
@@ -57,6 +57,8 @@ export interface Findings {
   waiting: number;
   /** The next of them could have a place. */
   hasRoom: boolean;
+  /** That one must run alone. */
+  alone: true | undefined;
   /** Something due is in doubt for a moment: its record may yet come, or there is more to clear. */
   isUnsure: boolean;
   /** A dead message holds it. */
@@ -86,7 +88,7 @@ export interface Plan extends Outlook {
 export function planAfter(before: LineState, found: Findings, limits: Limits, moment: Moment): Plan {
   const outlook = outlookOf(before, found, limits, moment);
   const { wantsTurns, wants, mustReadAgain, goesOnAtMs } = outlook;
-  const rota = wantsTurns ? { rotaKey: before.rotaKey ?? found.newRotaKey(), wants } : OUT_OF_ROTA;
+  const rota = wantsTurns ? { rotaKey: before.rotaKey ?? found.newRotaKey(), wants, alone: found.alone } : OUT_OF_ROTA;
   const state = { ...outlook.state, ...rota, stalledSinceMs: undefined };
   // A visitor with attempts to start cannot stay to read again.
   const relayAtMs = mustReadAgain && found.hasChosen ? moment.nowMs : goesOnAtMs;

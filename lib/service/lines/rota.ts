@@ -138,7 +138,7 @@ function lateBeatMs(rate: Rate | undefined, tookMs: number): number {
 /** One group's line, or all the lanes of the messages that have no group. */
 interface Party {
   position: string;
-  lines: { line: Line; wants: number }[];
+  lines: { line: Line; wants: number; alone: true | undefined }[];
 }
 
 function wakesOf(topic: Topic, { lines }: Party, starts: number): Sending[] {
@@ -149,9 +149,9 @@ function wakesOf(topic: Topic, { lines }: Party, starts: number): Sending[] {
     starts,
     inTurn.map(({ wants }) => wants),
   );
-  return inTurn.flatMap(({ line }, position) => {
+  return inTurn.flatMap(({ line, alone }, position) => {
     const share = shares[position];
-    return share ? padded(topic, linePointer(line, ports.clock.nowMs(), { share }), share) : [];
+    return share ? padded(topic, linePointer(line, ports.clock.nowMs(), { share, alone }), share) : [];
   });
 }
 
@@ -176,9 +176,9 @@ async function readParties(topic: Topic, rota: Line, cursor = FIRST_KEY, count: 
       const states = new Map(rows.map((row) => [row?.pk, storedLineOf(row)?.state]));
       // A line stores its key before it joins, so an entry whose line has another key, or none, is past for good.
       const left = members.filter(({ row, line }) => {
-        const { rotaKey, wants = 1 } = states.get(lineKey(line).pk) ?? {};
+        const { rotaKey, wants = 1, alone } = states.get(lineKey(line).pk) ?? {};
         const position = row.sk.slice(0, POSITION_LENGTH);
-        if (rotaKey === row.sk) parties.set(position, [...(parties.get(position) ?? []), { line, wants }]);
+        if (rotaKey === row.sk) parties.set(position, [...(parties.get(position) ?? []), { line, wants, alone }]);
         return rotaKey !== row.sk;
       });
       await pMap(left, ({ row: { pk, sk } }) => table.delete({ pk, sk }), { concurrency: WRITES_AT_ONCE });

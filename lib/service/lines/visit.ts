@@ -133,11 +133,13 @@ async function visitOnce(
   const chosen = marks.length > 0 ? Object.fromEntries(marks) : undefined;
   const left = ready.filter(({ key }) => !choices.some((choice) => choice.key === key));
   const [next] = withRoom(taken, left, limits);
+  const alone = next && findDelivery(next.stored.message, line.subscription)?.alone;
   const findings = {
     isSweep,
     hasChosen: choices.length > 0,
     waiting: left.length + head.unread,
     hasRoom: next !== undefined || (taken.places?.length ?? 0) < (limits.concurrency ?? Infinity),
+    alone,
     isUnsure: head.isUnsure || head.isUnwritten,
     isHeld: head.dead !== undefined,
     nextAtMs: head.nextAtMs,
@@ -147,7 +149,7 @@ async function visitOnce(
   const plan = planAfter({ ...taken, chosen }, findings, limits, moment);
   let done: Awaited<ReturnType<typeof commit>>;
   try {
-    done = await commit(topic, line, stored, plan, { stale: head.stale, next, isSweep });
+    done = await commit(topic, line, stored, plan, { stale: head.stale, alone, isSweep });
   } finally {
     if (!done) seats.giveBack(choices.length);
   }
@@ -202,7 +204,7 @@ async function commit(
   line: Line,
   stored: StoredLine,
   { state, sendsPointer, sendsRelay, wants = 1 }: Plan,
-  { stale, next, isSweep }: { stale: string[]; next: Candidate | undefined; isSweep: boolean | undefined },
+  { stale, alone, isSweep }: { stale: string[]; alone: true | undefined; isSweep: boolean | undefined },
 ) {
   const { subscription } = line;
   const { pointerAtMs = 0, relayAtMs = 0, rotaKey } = state;
@@ -216,10 +218,7 @@ async function commit(
 
   const sendings: Sending[] = [];
   if (sendsPointer) sendings.push(staysBusy ? lookPointer(topic, line, pointerAtMs) : linePointer(line, pointerAtMs));
-  if (sendsRelay) {
-    const alone = next && findDelivery(next.stored.message, subscription)?.alone;
-    sendings.push({ ...linePointer(line, relayAtMs, { alone }), delaySeconds: 0 });
-  }
+  if (sendsRelay) sendings.push({ ...linePointer(line, relayAtMs, { alone }), delaySeconds: 0 });
   // The sweep repeats the joining, in case the one that chose the key did not get this far.
   const joins = rotaKey !== undefined && (rotaKey !== stored.state.rotaKey || isSweep);
   const followUp = Promise.all([

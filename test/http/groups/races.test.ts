@@ -2,8 +2,9 @@ import { expect, test } from "vitest";
 import { encodePointer } from "../../../lib/core/record/pointer.ts";
 import { consume } from "../../../lib/service/consume/push.ts";
 import { createService } from "../../../lib/service/service.ts";
-import { intercept } from "../../support/intercept.ts";
-import { start } from "../harness.ts";
+import { apply } from "../../../lib/service/store/write.ts";
+import { intercept, slowDown, TABLE_METHODS } from "../../support/intercept.ts";
+import { start, times } from "../harness.ts";
 import { idsOf, startsOf } from "./starts.ts";
 
 /** Runs `meanwhile` once, just after the first write of a row whose key starts so. */
@@ -49,4 +50,18 @@ test("one that has spent the rate starts, although another has joined its group'
     ["a", "b"],
     [10_000, 3_610_000],
   ]);
+});
+
+test("one that must run alone keeps its turn under a slow rate, where calls are slow", async () => {
+  const s = await start({ subscriptions: { main: { rate: "1/m" } } });
+  await s.post({ id: "suspect" });
+  // Its consumer dies, so it is tried again once the lease has run out.
+  const claim = { leaseMs: 30_000, holder: "company" };
+  await apply(s.deployed().topic("orders"), "suspect", { kind: "claim", subscription: "main", claim });
+  await s.postMany(times(10, () => ({ group: "g" })));
+  await s.advance("10s");
+  slowDown(s.table, TABLE_METHODS, s.ports.clock, 200);
+  slowDown(s.queue(), ["send"], s.ports.clock, 200);
+  await s.advance("3m");
+  expect(idsOf(s)).toContain("suspect");
 });
