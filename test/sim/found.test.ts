@@ -524,3 +524,34 @@ test("an rrule that replaces an overdue monthly interval, begun on a 31st, start
   await topic.change("a", { repeat: { rrule: "FREQ=MONTHLY;BYMONTHDAY=-1" } });
   expect((await topic.get("a")).nextAt).toBe("2027-04-30T09:00:00.000Z");
 });
+
+test("a series that has ended on an overdue exception gets no further occurrence from the same PUT", async () => {
+  const { rig, topic } = await start();
+  const fields = { repeat: { every: "1h", count: 2 } };
+  const excepting = { repeat: { ...fields.repeat, except: ["2027-03-01T10:00:00Z"] } };
+  await topic.put("a", fields);
+  await topic.pause();
+  await rig.advance("150m");
+  await topic.put("a", excepting);
+  await topic.resume();
+  await rig.advance("1h");
+  await topic.put("a", { ...excepting, tags: ["again"] });
+  await rig.advance("5h");
+  expect(rig.attempts.map(({ occurrence }) => occurrence)).toEqual([1]);
+});
+
+test("onDead hears of one that expires after a nack to a process whose clock is behind", async () => {
+  const topics = {
+    t: { subscriptions: { s: { pull: true, onDead: "failures" } } },
+    failures: { subscriptions: { pager: { handler: "./s.ts" } } },
+  };
+  const rig = await createTestRig({ config: { topics }, handlers: { failures: { pager() {} } }, now });
+  const topic = rig.service.client.topic("t");
+  await topic.put("a", { expiresAt: "2027-03-01T08:01:00Z" });
+  const [{ receipt }] = await topic.subscription("s").receive();
+  await settle(topicWithSlowClock(rig), "s", receipt, { kind: "retry", error: "No.", delay: "10m" });
+  await rig.advance("2m");
+  await topic.subscription("s").receive({ wait: "1s" });
+  await rig.advance("1m");
+  expect(rig.attempts).toMatchObject([{ topic: "failures" }]);
+});

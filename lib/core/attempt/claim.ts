@@ -75,6 +75,8 @@ export function finish(draft: Draft, delivery: Delivery | undefined, leaseId: st
   if (delivery?.settled === settled) return;
   const held = heldBy(delivery, leaseId);
   if (held.lease?.holder === "pull") held.settled = settled;
+  // By a slower clock than the claimer's, its error would seem to be an earlier firing's.
+  draft.nowMs = Math.max(draft.nowMs, held.lease?.sinceMs ?? 0);
   endAttempt(draft, held, outcome);
 }
 

@@ -144,7 +144,7 @@ function charge(draft: Draft, delivery: Delivery, error: string, askedAtMs?: num
 function retryAt(draft: Draft, delivery: Delivery, atMs: number, error: string): void {
   keepError(draft, delivery, error);
   note(draft, "failed", delivery, error);
-  // This clock may be behind the one that claimed the attempt.
+  // It may have been moved while it ran.
   postpone(delivery, Math.max(atMs, delivery.firing.dueAtMs));
 }
 

@@ -62,7 +62,7 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
 
   // Does the current occurrence keep its number? It must have come, be owed, and still be one of the series'.
   const pastMs = draft.nowMs - spreadOffsetMs(schedule);
-  const isClosed = delivery.spent || !firing.occurrence;
+  const isClosed = delivery.spent === true || !firing.occurrence;
   const hasEnded = isClosed || state === "expired";
   const isSame = !hasEnded && isSameTimeline(old, schedule);
   const isExcepted = exceptedIn(schedule, atMs, atMs + 1).count > 0;
@@ -75,9 +75,9 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   const sinceMs = Math.max(pastMs, draft.nowMs - spreadOffsetMs(old), (delivery.closedMs?.at(-1) ?? 0) + 1);
   const ahead = exceptedIn(old, isFixed || hasEnded || place.next ? Infinity : sinceMs, place.atMs);
   const number = (isKept || isClosed ? place.number : place.number - 1) - ahead.count;
-  const passed = exceptedIn(old, place.next?.fromMs ?? place.atMs + (isClosed ? 1 : 0), hasEnded ? pastMs : 0);
+  const passed = hasEnded ? exceptedAfter(old, place, isClosed, pastMs) : 0;
   const skipped = place.next?.skips ?? 0;
-  const skips = skipped + Math.min(passed.count, Math.max((old.repeat?.count ?? Infinity) - number - skipped, 0));
+  const skips = skipped + Math.min(passed, Math.max((old.repeat?.count ?? Infinity) - number - skipped, 0));
 
   // It goes on from now, and after what it keeps. In the same times it has its place, and in others what it has made.
   const owedMs = isFinished(state) ? [] : overdueInBoth(draft, delivery, old).filter((ms) => !isKept || ms !== atMs);
@@ -96,7 +96,7 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   if (!found && hasEnded) {
     // The exceptions that have counted may be gone from the new schedule, or lie past its end.
     const isUnchanged = isSameTimeline(old, schedule) && JSON.stringify(old.repeat) === JSON.stringify(schedule.repeat);
-    if (firing.occurrence && (passed.count > 0 || place.next) && !isUnchanged) {
+    if (firing.occurrence && (passed > 0 || place.next) && !isUnchanged) {
       delivery.firing = { ...firing, occurrence: { ...place, next: { fromMs, skips: skips || undefined } } };
     }
     return;
@@ -108,6 +108,12 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   if (found) return;
   stop(delivery, "expired");
   note(draft, "expired", delivery, "the series has ended");
+}
+
+/** How many excepted occurrences have come since the one at which a series ended. */
+function exceptedAfter(old: Schedule, { atMs, next }: Place, isClosed: boolean, pastMs: number): number {
+  const overdue = next?.owedMs?.filter((ms) => exceptedIn(old, ms, ms + 1).count > 0) ?? [];
+  return overdue.length + exceptedIn(old, next?.fromMs ?? atMs + (isClosed ? 1 : 0), pastMs).count;
 }
 
 /** The same firing under its key, at what may be a new time. */
