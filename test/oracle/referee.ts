@@ -116,7 +116,8 @@ export class Referee {
       const hasLapsed = lanes[name]?.running && !after.deliveries[name]?.leaseId;
       // A dropped subscription leaves the record as it falls due.
       const hasLeft = what === "cancelled" && !after.deliveries[name] && before.deliveries[name]?.nextAtMs <= atMs;
-      const isByTime = hasLapsed || hasLeft || (what === "expired" && atMs > this.message.schedule.expiresAt);
+      const hasExpired = what === "expired" && atMs > this.message.schedule.expiresAt && !lanes[name]?.stopped;
+      const isByTime = hasLapsed || hasLeft || hasExpired;
       if (!lanes[name] || (asked && !isByTime)) later.push(event);
       else this.#happen(event, events, happenings);
       if (hasLeft) delete lanes[name];

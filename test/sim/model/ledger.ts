@@ -44,6 +44,8 @@ export class Ledger {
   readonly aparts = new Map<string, Snapshot | undefined>();
   /** When the message was cancelled, in bulk too, or erased. */
   readonly stoppedMs: number[] = [];
+  /** When a series was moved on past occurrences that it had missed. */
+  readonly missedMs: number[] = [];
   /** After one disagreement, the next would say nothing new. */
   isBroken = false;
   readonly #id: string;
@@ -132,6 +134,7 @@ export class Ledger {
   #follow(referee: Referee, after: Snapshot, atMs: number): void {
     const events = eventsBetween(referee.snapshot, after);
     const asked = events.find(([, , subscription]) => subscription === undefined)?.[1];
+    if (events.some(([, what]) => what === "missed")) this.missedMs.push(atMs);
     const isDiscard = asked === "cancelled" && isLive(after);
     const write = asked === undefined || isDiscard ? undefined : this.#take(KINDS_OF[asked], atMs);
     const { schedule, lanes } = referee.message;

@@ -1,3 +1,4 @@
+import { actingKind } from "./answers.ts";
 import type { Attempt, History, Report } from "./history.ts";
 import { describe, groupBy, mayBeRedrivenFiring, retryTermsOf, type Story } from "./story.ts";
 
@@ -44,7 +45,7 @@ function checkNoOverlap(story: Story, attempts: Attempt[]): void {
 
 function checkOneKey(story: Story, attempts: Attempt[]): void {
   const wasReopened =
-    story.writes.some(({ kind }) => kind === "redrive" || kind === "put") ||
+    story.writes.some((write) => ["redrive", "put"].includes(actingKind(write))) ||
     story.bulks.some(({ kind }) => kind === "redrive") ||
     story.history.redrivenFirings.has(story.id);
   let failures = 0;

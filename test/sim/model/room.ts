@@ -99,6 +99,7 @@ export function otherLimitsReached(history: History, stories: Story[], wait: Wai
     ...turns(history, ofGroup, changesMet(history, members, wait), rates),
     ...allPlacesTaken(ofGroup, Math.min(...limits.map(concurrencyOf)), handoverMs),
     ...(orders.length > 0 ? members : []).flatMap((story) => headKept(story, subscription, orders.includes("strict"))),
+    ...(orders.includes("strict") ? members : []).flatMap((story) => deadUnstarted(story, subscription)),
     ...(orders.length > 0 ? members : []).flatMap((story) => windowAheadClosed(story, wait)),
     // An edit in a caller's transaction cannot tell the line of a place that it frees.
     ...members
@@ -153,14 +154,15 @@ function changesMet(history: History, stories: Story[], wait: Wait, subscription
   return [...stories.flatMap(changesOf), ...new Set(closed.map(([closesMs]) => closesMs).filter(Number.isFinite))];
 }
 
-/** When it was changed, or expired, while it was due. */
-function changesOf({ writes, bulks, plans }: Story): number[] {
+/** When it was changed, expired or missed while it was due. */
+function changesOf({ writes, bulks, plans, ledger }: Story): number[] {
   const edits = writes.filter(({ answeredMs }, position) => {
     const before = writes.slice(0, position).findLast(({ view }) => view)?.view;
     return before && UNFINISHED.includes(before.state) && Date.parse(before.nextAt) <= answeredMs + SECOND_MS;
   });
   const expiries = plans.flatMap(({ fields }) => fields.expiresAt ?? []);
-  return [...[...edits, ...bulks].map(({ answeredMs }) => answeredMs), ...expiries].filter(Number.isFinite);
+  const answers = [...edits, ...bulks].map(({ answeredMs }) => answeredMs);
+  return [...answers, ...expiries, ...ledger.missedMs].filter(Number.isFinite);
 }
 
 /** A worker that died keeps its place until its lease ends. */
@@ -207,4 +209,12 @@ function headKept(story: Story, subscription: string, isStrict: boolean): Span[]
     const endedMs = ended ? writeAt(story, ended.since).answeredMs : Infinity;
     return [startMs, Math.max(freedMs, Math.min(retryMs, nextMs ?? Infinity, endedMs))];
   });
+}
+
+/** A firing can die of claims whose answers were lost, and then holds a strict group with no attempt to show for it. */
+function deadUnstarted({ ledger, attempts }: Story, subscription: string): Span[] {
+  return ledger.entries
+    .filter((each) => each.kind === "dead" && each.subscription === subscription)
+    .filter(({ firing, atMs }) => !attempts.some(({ key, startMs }) => key === firing.key && startMs < atMs))
+    .map(({ firing, atMs }) => [atMs, attempts.find(({ key }) => key === firing.key)?.startMs ?? Infinity]);
 }
