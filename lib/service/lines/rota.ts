@@ -110,7 +110,9 @@ export async function serveRota(topic: Topic, name: string, isSweep = false): Pr
     const freeAtMs = rows?.parts.map((part) => nextBeatMs(part.rate, part.spent, moment)) ?? [beatAtMs];
     const nextAtMs = due > 0 ? beatAtMs : Math.min(...freeAtMs);
     const plan = withPointer(dealt, nextAtMs, moment);
-    if (!(await saveLine(topic, rota, stored, plan.state)).isWritten) continue;
+    // A sweeper may outlive its region's consumers, so the other region's must not count on its pointer.
+    const isSure = !isSweep || !topic.service.config.regions;
+    if (!(await saveLine(topic, rota, stored, isSure ? plan.state : dealt)).isWritten) continue;
     const wakes = parties.flatMap((party, position) => wakesOf(topic, party, shares[position] as number));
     const beats = plan.sendsPointer ? [lookPointer(topic, rota, plan.state.pointerAtMs as number)] : [];
     const untilMs = nextAtMs + lateBeatMs(rate, topic.ports.clock.nowMs() - begunMs);

@@ -77,3 +77,17 @@ test("a region that was never deployed has been quiet since the first sweep", as
   await passSweeps(5.5);
   expect(regions[0].swept("otherRegionQuietMs")).toEqual([0, 1, 2, 3, 4].map((sweeps) => sweeps * SWEEP_MS));
 });
+
+test("a slow rate's next start is on time, although a region with no consumers was first to plan it", async () => {
+  const { regions, attempts, passSweeps } = await startRegions({ subscriptions: { main: { rate: "1/h" } } });
+  const [first, second] = regions;
+  lose(second, "consumers");
+  await first.topic.batch([{ delay: "10s" }, { delay: "10s" }]);
+  await passSweeps(40);
+  lose(first, "sweeper");
+  await passSweeps(10);
+  first.lost.clear();
+  await passSweeps(15);
+  const [before, next] = attempts.map(({ startedAt }) => startedAt);
+  expect(Math.floor((next - before) / 5000) * 5).toBe(3600);
+});

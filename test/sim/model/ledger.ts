@@ -108,7 +108,7 @@ export class Ledger {
         : (isReplay ? ["claimed", "delivered"] : ["dead"]).includes(entry.kind) &&
           !entry.isReplay &&
           entry.subscription === subscription &&
-          entry.firing.name === now.name &&
+          (isReplay ? isSameName(entry.firing, now) : entry.firing.name === now.name) &&
           // A dead due firing follows a move.
           (entry.firing.dueMs === now.dueMs || (!isReplay && now.name === undefined));
     const source = this.entries.findLast(isSource);
@@ -255,4 +255,10 @@ export class Ledger {
       this.#history.releases.some(({ dropped }) => dropped.includes(subscription))
     );
   }
+}
+
+/** An edit that adds or removes a `repeat` turns a due firing into an occurrence, or back, although it has been made. */
+export function isSameName(a: Pick<Firing, "name">, b: Pick<Firing, "name">): boolean {
+  const kinds = [typeof a.name, typeof b.name];
+  return a.name === b.name || (kinds.includes("number") && kinds.includes("undefined"));
 }

@@ -1,5 +1,5 @@
 import { describe } from "../../oracle/referee.ts";
-import { type Entry, LATE_EFFECT_MS } from "./ledger.ts";
+import { type Entry, isSameName, LATE_EFFECT_MS } from "./ledger.ts";
 import type { Story } from "./story.ts";
 
 // A replay runs each delivered firing again, once for each request, unless its message has changed or been withdrawn.
@@ -52,5 +52,5 @@ export function checkReplays(story: Story): void {
 }
 
 function isSameFiring(a: Entry["firing"], b: Entry["firing"]): boolean {
-  return a.name === b.name && a.dueMs === b.dueMs;
+  return isSameName(a, b) && a.dueMs === b.dueMs;
 }
