@@ -62,7 +62,9 @@ export async function enter(topic: Topic, line: Line, entry: Row, atMs: number, 
   async function announce(seen: StoredLine | undefined): Promise<StoredLine | undefined> {
     let stored = seen;
     for (let tries = 1; tries <= MAX_TRIES; tries++) {
-      const state = stored?.state ?? newLine(topic, line);
+      // A row takes its shard as it enters the index, since only this process has made sure that the sweep reads that.
+      const isListed = stored?.state.listedAtMs !== undefined;
+      const state = stored && isListed ? stored.state : { ...stored?.state, ...newLine(topic, line) };
       const change = announced(state, atMs, momentOf(topic), isOwnHead);
       if (!change) return stored;
       const swapped = await swapLine(topic, line, stored, change.state);

@@ -22,7 +22,7 @@ export function checkOnTime(story: Story, stories: Story[]): void {
     if (isRetry && isUntouched && !before.isInDoubt && startMs < (askedForMs as number)) {
       story.report("early", `${describe(attempt)} did not wait for the delay that its handler asked for`);
     }
-    const freeMs = before ? (isRetry ? retryAtMs(story, before) : freedAtMs(before)) : 0;
+    const freeMs = before ? (isRetry ? retryAtMs(story, before) : givenUpMs(story, before)) : 0;
     const readyMs =
       Math.max(attempt.dueAtMs, freeMs, ...asked.map(({ answeredMs }) => answeredMs)) + unsentMs(story, startMs);
     const wait = {
@@ -76,6 +76,12 @@ function retryAtMs(story: Story, attempt: Attempt): number {
   const { maxBackoffMs } = retryTermsOf(story, attempt.subscription);
   const { delayMs = maxBackoffMs, isInDoubt } = attempt;
   return freedAtMs(attempt) + Math.max(delayMs, isInDoubt ? maxBackoffMs : 0);
+}
+
+/** A retry that was planned just before the next firing's time, and comes just after it, is given up only then. */
+function givenUpMs(story: Story, attempt: Attempt): number {
+  const death = story.ledger.entries.find(({ kind, firing }) => kind === "dead" && firing.key === attempt.key);
+  return Math.max(freedAtMs(attempt), Math.min(death?.atMs ?? 0, retryAtMs(story, attempt)));
 }
 
 /** Expiry and `missed` excuse only an attempt that there was no time or no room for. */
