@@ -274,14 +274,14 @@ test("a change of settings that fails half-way leaves nothing behind", async () 
 });
 
 test("the sweep finds a group's queue whose row was made under more shards than any message was", async () => {
-  const settings = (shards) => ({ topic: { shards }, subscriptions: { main: { perGroup: { rate: "1/d" } } } });
-  const s = await start(settings(1));
+  const settings = (shards) => ({ topic: { shards }, subscriptions: { main: { perGroup: { rate: "1/h" } } } });
+  const s = await start({ ...settings(1), everyTick: true });
   const inEachGroup = () => s.postMany(times(8, (n) => ({ group: `g${n}`, delay: "1m" })));
   await inEachGroup();
   await s.reconfigure(settings(16));
   await s.advance("2m");
   await s.reconfigure(settings(1));
   await inEachGroup();
-  await s.advance("2d");
+  await s.advance("2h");
   expect(s.attempts).toHaveLength(16);
 });
