@@ -44,8 +44,8 @@ export class Ledger {
   readonly aparts = new Map<string, Snapshot | undefined>();
   /** When the message was cancelled, in bulk too, or erased. */
   readonly stoppedMs: number[] = [];
-  /** When a series was moved on past occurrences that it had missed. */
-  readonly missedMs: number[] = [];
+  /** When a series was moved on past occurrences that it had missed, or a claimed replay or dead firing was cancelled. */
+  readonly passedOverMs: number[] = [];
   /** After one disagreement, the next would say nothing new. */
   isBroken = false;
   readonly #id: string;
@@ -101,6 +101,7 @@ export class Ledger {
     if (this.isBroken || !after || after.isErased || !subscription || !now) return;
     const was = before?.deliveries[subscription];
     const { isReplay } = after;
+    if (now.state === "cancelled" && was?.leaseId) this.passedOverMs.push(atMs);
     // A success is noted for replays before its finish, in a write of its own, so a replay may come between the two.
     const isSource = (entry: Entry) =>
       was
@@ -134,7 +135,7 @@ export class Ledger {
   #follow(referee: Referee, after: Snapshot, atMs: number): void {
     const events = eventsBetween(referee.snapshot, after);
     const asked = events.find(([, , subscription]) => subscription === undefined)?.[1];
-    if (events.some(([, what]) => what === "missed")) this.missedMs.push(atMs);
+    if (events.some(([, what]) => what === "missed")) this.passedOverMs.push(atMs);
     const isDiscard = asked === "cancelled" && isLive(after);
     const write = asked === undefined || isDiscard ? undefined : this.#take(KINDS_OF[asked], atMs);
     const { schedule, lanes } = referee.message;

@@ -81,9 +81,17 @@ function surelyInLineMs(story: Story, attempt: Attempt): number {
 }
 
 /** A first attempt is chosen as it starts. But if its consumer fails in between, it keeps the head until another comes. */
-function headFromMs({ history, terms, id }: Story, attempt: Attempt): number {
-  const { subscription, group, startMs, number } = attempt;
-  if (number === 1 && terms.onTimeMs !== undefined && !terms.losesRegion) return claimedFromMs(history, attempt);
+function headFromMs({ history, terms, id, ledger, claimOf }: Story, attempt: Attempt): number {
+  const { subscription, group, startMs, number, key } = attempt;
+  if (number === 1 && terms.onTimeMs !== undefined && !terms.losesRegion) {
+    // So it does if a first claim was too slow for the rate, and was given back.
+    const first = ledger.entries.find(({ kind, firing }) => kind === "claimed" && firing.key === key);
+    const isRecent = first && first.atMs < startMs && first.atMs > startMs - terms.onTimeMs;
+    return claimedFromMs(
+      history,
+      isRecent && first !== claimOf.get(attempt) ? { ...attempt, startMs: first.atMs } : attempt,
+    );
+  }
   const ahead = history.attempts.findLast(
     (each) => each.startMs < startMs && each.subscription === subscription && each.group === group && each.id !== id,
   );

@@ -162,7 +162,7 @@ function changesOf({ writes, bulks, plans, ledger }: Story): number[] {
   });
   const expiries = plans.flatMap(({ fields }) => fields.expiresAt ?? []);
   const answers = [...edits, ...bulks].map(({ answeredMs }) => answeredMs);
-  return [...answers, ...expiries, ...ledger.missedMs].filter(Number.isFinite);
+  return [...answers, ...expiries, ...ledger.passedOverMs].filter(Number.isFinite);
 }
 
 /** A worker that died keeps its place until its lease ends. */
