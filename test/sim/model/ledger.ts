@@ -44,7 +44,7 @@ export class Ledger {
   readonly aparts = new Map<string, Snapshot | undefined>();
   /** When the message was cancelled, in bulk too, or erased. */
   readonly stoppedMs: number[] = [];
-  /** When a series was moved on past occurrences that it had missed, or a claimed replay or dead firing was cancelled. */
+  /** When a series passed over missed occurrences and started none, or a claimed replay or dead firing was cancelled. */
   readonly passedOverMs: number[] = [];
   /** After one disagreement, the next would say nothing new. */
   isBroken = false;
@@ -135,7 +135,9 @@ export class Ledger {
   #follow(referee: Referee, after: Snapshot, atMs: number): void {
     const events = eventsBetween(referee.snapshot, after);
     const asked = events.find(([, , subscription]) => subscription === undefined)?.[1];
-    if (events.some(([, what]) => what === "missed")) this.passedOverMs.push(atMs);
+    const hasMissed = ([, what, name = ""]: (typeof events)[number]) =>
+      what === "missed" && !after.deliveries[name]?.leaseId;
+    if (events.some(hasMissed)) this.passedOverMs.push(atMs);
     const isDiscard = asked === "cancelled" && isLive(after);
     const write = asked === undefined || isDiscard ? undefined : this.#take(KINDS_OF[asked], atMs);
     const { schedule, lanes } = referee.message;

@@ -78,7 +78,7 @@ function stopsOf(history: History, starts: Attempt[], wait: Wait): Span[] {
 /** When any other limit was reached: its group's, or the subscription's `concurrency` or window. */
 export function otherLimitsReached(history: History, stories: Story[], wait: Wait): Span[] {
   const { subscription, group } = wait;
-  const { handoverMs, sweepEveryMs } = history.terms;
+  const { handoverMs, paceMs, sweepEveryMs } = history.terms;
   const busy = [...history.saturations.filter((each) => each.subscription === subscription), ...history.starvations]
     .filter((each) => each.untilMs > wait.fromMs)
     .map(({ fromMs, untilMs }): Span => [fromMs, untilMs]);
@@ -93,11 +93,14 @@ export function otherLimitsReached(history: History, stories: Story[], wait: Wai
   // A PUT can bring a message into the group while its attempt in another is still running.
   const members = stories.filter(({ plans }) => plans.some(({ fields }) => fields.group === group));
   const rates = limits.map(({ perGroup }) => perGroup?.rate);
+  const places = Math.min(...limits.map(concurrencyOf));
   return [
     ...busy,
     ...deploysOfGroupLimits(history, subscription),
     ...turns(history, ofGroup, changesMet(history, members, wait), rates),
-    ...allPlacesTaken(ofGroup, Math.min(...limits.map(concurrencyOf)), handoverMs),
+    ...allPlacesTaken(ofGroup, places, handoverMs),
+    // A group's choices are made one after another, so slow calls set the pace here too.
+    ...(places < Infinity && paceMs > 0 ? ofGroup : []).map(({ startMs }): Span => [startMs, startMs + paceMs]),
     ...(orders.length > 0 ? members : []).flatMap((story) => headKept(story, subscription, orders.includes("strict"))),
     ...(orders.includes("strict") ? members : []).flatMap((story) => deadUnstarted(story, subscription)),
     ...(orders.length > 0 ? members : []).flatMap((story) => windowAheadClosed(story, wait)),
