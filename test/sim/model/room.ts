@@ -139,8 +139,9 @@ function turns({ terms }: History, attempts: Attempt[], changesMs: number[], rat
     .sort((a, b) => a.atMs - b.atMs)
     .flatMap(({ atMs, isStart }): Span[] => {
       if (!isStart && atMs < startsUntilMs - SECOND_MS) return [];
-      usedUntilMs = Math.min(Math.max(usedUntilMs, atMs), atMs + SECOND_MS) + turnMs;
-      if (isStart) startsUntilMs = usedUntilMs;
+      const after = (untilMs: number) => Math.min(Math.max(untilMs, atMs), atMs + SECOND_MS) + turnMs;
+      usedUntilMs = after(usedUntilMs);
+      if (isStart) startsUntilMs = after(startsUntilMs);
       // Where calls are slow, they set the pace.
       return [[atMs, usedUntilMs + terms.paceMs]];
     });
