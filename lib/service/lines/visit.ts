@@ -179,7 +179,7 @@ async function survey(
   const mustCheck = isSweep || checksPlaces || known.length >= concurrency;
   const holders = mustCheck ? await readHolders(topic, line, known) : [];
   const places = mustCheck ? holders.map(({ place }) => place) : known;
-  if (isSweep) await unseatIdle(topic, holders, limits);
+  await unseatIdle(topic, holders, limits);
 
   const marks = Object.entries(before.chosen ?? {}).filter(([, atMs]) => atMs > nowMs - CHOSEN_MS);
   const skipped = new Set(marks.map(([tail]) => tail));

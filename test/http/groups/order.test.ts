@@ -313,3 +313,14 @@ test.each([undefined, "other"])(
     expect(got).toMatchObject([{ id: "a" }]);
   },
 );
+
+test("a place that a retry kept while its group was ordered is freed by the first visit once it no longer is", async () => {
+  const run = ({ id }, context) => (id === "head" ? context.snooze("1h") : undefined);
+  const s = await start({ subscriptions: { main: { run, perGroup: { ordered: true } } } });
+  await s.postMany(["head", "next", "last"].map((id) => ({ id, group: "g" })));
+  await s.advance("10s");
+  await s.reconfigure({ subscriptions: { main: { run, perGroup: { concurrency: 1 } } } });
+  await s.cancel("last");
+  await s.advance("1s");
+  expect(s.attempts.map(({ id }) => id)).toEqual(["head", "next"]);
+});
