@@ -1,4 +1,5 @@
 import { LAMBDA_MAX_RUN_MS, MINUTE_MS, SECOND_MS } from "../../base/limits.ts";
+import type { Side } from "../record/regions.ts";
 import type { Backoff } from "./backoff.ts";
 import type { Limits } from "./limits.ts";
 import { type Pace, paceUnder, roomUnder, type Spent, spend } from "./rate.ts";
@@ -59,6 +60,8 @@ export interface LineState {
   cursor?: string | undefined;
   dealtAtMs?: number | undefined;
   hasSpare?: true | undefined;
+  /** In a rota: the region whose sweep alone has sent the pointer for the next beat. */
+  sweptIn?: Side | undefined;
 }
 
 export interface Moment extends Pace {
@@ -113,6 +116,15 @@ export function withPointer(state: LineState, atMs: number, { nowMs, horizonMs }
   const { pointerAtMs = 0 } = state;
   if ((pointerAtMs > nowMs && pointerAtMs <= atMs) || atMs - nowMs > horizonMs) return { state };
   return { state: { ...state, pointerAtMs: atMs }, sendsPointer: true };
+}
+
+/** The same for a rota. A sweeper may outlive its region's consumers, so the other region's sends a pointer too. */
+export function withBeat(before: LineState, atMs: number, moment: Moment, sweeping: Side | undefined): LineChange {
+  const isSecond = sweeping !== undefined && before.sweptIn === 1 - sweeping;
+  const { state, sendsPointer } = withPointer(isSecond ? { ...before, pointerAtMs: undefined } : before, atMs, moment);
+  return sendsPointer
+    ? { state: { ...state, sweptIn: isSecond ? undefined : sweeping }, sendsPointer }
+    : { state: before };
 }
 
 /** How many may start as far as the group's pause and rate are concerned. */

@@ -2,7 +2,7 @@ import pMap from "p-map";
 import { hexDigest } from "../../base/digest.ts";
 import { SECOND_MS } from "../../base/limits.ts";
 import { findSubscription, type Rate } from "../../config/config.ts";
-import { isEmpty, MOST_WANTED, rested, sinceRewind, withPointer } from "../../core/lines/line.ts";
+import { isEmpty, MOST_WANTED, rested, sinceRewind, withBeat } from "../../core/lines/line.ts";
 import { beatMs, dueUnder, nextBeatMs, perSecond, startsInBeat } from "../../core/lines/rate.ts";
 import { deal } from "../../core/lines/shares.ts";
 import type { Topic } from "../service.ts";
@@ -109,10 +109,8 @@ export async function serveRota(topic: Topic, name: string, isSweep = false): Pr
     const dealt = last === undefined ? busy : { ...busy, cursor: parties[last]?.position, dealtAtMs: nowMs, hasSpare };
     const freeAtMs = rows?.parts.map((part) => nextBeatMs(part.rate, part.spent, moment)) ?? [beatAtMs];
     const nextAtMs = due > 0 ? beatAtMs : Math.min(...freeAtMs);
-    const plan = withPointer(dealt, nextAtMs, moment);
-    // A sweeper may outlive its region's consumers, so the other region's must not count on its pointer.
-    const isSure = !isSweep || !topic.service.config.regions;
-    if (!(await saveLine(topic, rota, stored, isSure ? plan.state : dealt)).isWritten) continue;
+    const plan = withBeat(dealt, nextAtMs, moment, isSweep ? topic.service.side : undefined);
+    if (!(await saveLine(topic, rota, stored, plan.state)).isWritten) continue;
     const wakes = parties.flatMap((party, position) => wakesOf(topic, party, shares[position] as number));
     const beats = plan.sendsPointer ? [lookPointer(topic, rota, plan.state.pointerAtMs as number)] : [];
     const untilMs = nextAtMs + lateBeatMs(rate, topic.ports.clock.nowMs() - begunMs);
