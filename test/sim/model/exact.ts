@@ -53,8 +53,9 @@ function checkOriginal(story: Story, claim: Entry, attempt: Attempt): void {
     report("stale", `${describe(attempt)} expired`);
   }
   // It may start after an edit that came after its claim, if the edit's answer said that it was running.
+  // A bulk cancel can pass for the late effect of an earlier cancel, which then seems to have ended this plan.
   const since = writes
-    .slice(plan.until)
+    .slice(Math.max(plan.until, plan.since + 1))
     .filter((write) => write.storedMs && succeeded(write) && write.answeredMs < attempt.startMs);
   if (!since.every((write) => saysRunning(write, attempt)))
     report("stale", `${describe(attempt)} was cancelled or moved`);
