@@ -125,7 +125,8 @@ function earlierPlace(waited: Start, went: Start, skewMs: number): string | unde
     ? (mine.batch?.position ?? 0) < (theirs.batch?.position ?? 0)
     : mine.answeredMs + (theirs.isPrepared ? 2 * skewMs : 0) <= theirs.sentMs;
   const [isMineNow, isTheirsNow] = [waited, went].map(isSentWithNoTime);
-  if (isMineNow && isTheirsNow && isWrittenFirst && !theirs.isPrepared) return "was sent before it, both with no time";
+  const isAtOnce = isMineNow && !waited.placed.fields.spread;
+  if (isAtOnce && isTheirsNow && isWrittenFirst && !theirs.isPrepared) return "was sent before it, both with no time";
   // The place of one with no time can differ from its due time by as much as two clocks do.
   const leadMs = went.attempt.dueAtMs - waited.attempt.dueAtMs;
   if (leadMs > (isMineNow || isTheirsNow ? 2 * skewMs : 0)) return "was due earlier";
