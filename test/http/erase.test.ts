@@ -1,5 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
+import { finishErase } from "../../lib/service/operations/erase.ts";
 import { expanded } from "../../lib/service/store/compact.ts";
+import { readStored } from "../../lib/service/store/records.ts";
 import { intercept } from "../support/intercept.ts";
 import { failing, start, times } from "./harness.ts";
 
@@ -342,4 +344,17 @@ test("an erase answers 202 each time while a redriven firing of its message is r
   const statuses = [(await erase(s, "a")).status, (await erase(s, "a")).status];
   await s.advance("30s");
   expect([...statuses, (await erase(s, "a")).status, traces(s, "lookup#ended")]).toEqual([202, 202, 200, []]);
+});
+
+test("clearing up after an erase spares the dead firings of a message that has taken up its id since", async () => {
+  const s = await start(dying);
+  await s.post({ id: "m", delay: "1h" });
+  await erase(s, "m");
+  const topic = s.deployed().topic("orders");
+  const { message: tombstone } = await readStored(topic, "m");
+  await s.advance("1m");
+  await s.put("m", { repeat: { every: "1h" } });
+  await s.advance("61m");
+  await finishErase(topic, tombstone);
+  expect(await s.listAll("state=dead")).toHaveLength(1);
 });

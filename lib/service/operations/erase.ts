@@ -77,11 +77,14 @@ export async function finishErase(topic: Topic, message: MessageRecord): Promise
     const stored = await readStored(home, death.id);
     return stored?.message.erased ? finishErase(home, stored.message) : eraseStored(home, death.id, stored, {});
   });
+  const found = await derivedFrom(topic, id);
+  // This is asked after they were listed, so none of them is of a PUT that has come meanwhile.
+  const isStillErased = erased && found.length > 0 && (await readStored(topic, id))?.message.erased;
   const isOfErased = ({ of, noticeOf = [], createdAtMs }: MessageRecord) =>
     (of?.id === id || noticeOf.some((each) => each.topic === topic.name && each.id === id)) &&
-    (erased || createdAtMs < erasure.atMs);
+    (isStillErased || createdAtMs < erasure.atMs);
   const eraseOne = (each: Derived) => eraseIfMatching(each.topic, each.id, isOfErased, each.ledBy);
-  const derived = await pMap(await derivedFrom(topic, id), eraseOne, { concurrency: DERIVED_AT_ONCE });
+  const derived = await pMap(found, eraseOne, { concurrency: DERIVED_AT_ONCE });
   await deleteErasedRows(topic, id, erasure.atMs);
 
   const isRunning = runsErased(message, topic.ports.clock.nowMs());

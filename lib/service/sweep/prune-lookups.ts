@@ -1,4 +1,5 @@
 import { runsErased } from "../../core/caller/erase.ts";
+import { tolerate } from "../errors.ts";
 import { finishErase } from "../operations/erase.ts";
 import type { Row } from "../ports.ts";
 import type { Topic } from "../service.ts";
@@ -27,7 +28,7 @@ export async function pruneLookups(topic: Topic, deadlineMs: number): Promise<vo
     let after = cursor?.after[position] ?? FIRST_KEY;
     while (ports.clock.nowMs() < deadlineMs) {
       const { items, next } = await table.query(partition, { after, before: LAST_KEY, limit: ROWS_PER_PAGE });
-      const spares = await sparesAmong(topic, items);
+      const spares = await sparesAmong(topic, items, deadlineMs);
       await deleteLookups(topic, spares);
       if (next === undefined || spares.length === 0) return next ?? null;
       after = next;
@@ -39,7 +40,7 @@ export async function pruneLookups(topic: Topic, deadlineMs: number): Promise<vo
 }
 
 /** No record uses a spare, and the write that would have cannot land any more. */
-async function sparesAmong(topic: Topic, rows: readonly Row[]): Promise<Row[]> {
+async function sparesAmong(topic: Topic, rows: readonly Row[], deadlineMs: number): Promise<Row[]> {
   const records = await readMany(
     topic,
     rows.map((row) => lookupRows.read(row).id),
@@ -52,9 +53,12 @@ async function sparesAmong(topic: Topic, rows: readonly Row[]): Promise<Row[]> {
     return !mayLand && !hasLookup(stored, row) && !(stored && runsErased(stored.message, nowMs));
   });
   // An erase that has failed finds the message again by these, so they may go only once it is finished.
+  const unfinished = new Set<string>();
   for (const id of new Set(spares.map((row) => lookupRows.read(row).id))) {
     const message = records.get(id)?.message;
-    if (message) await finishErase(topic, message);
+    if (!message?.erasure) continue;
+    const finish = () => tolerate(topic, { during: "prune lookups", id }, () => finishErase(topic, message));
+    if (topic.ports.clock.nowMs() >= deadlineMs || !(await finish())) unfinished.add(id);
   }
-  return spares;
+  return spares.filter((row) => !unfinished.has(lookupRows.read(row).id));
 }
