@@ -64,6 +64,10 @@ export interface Purse {
   grant?: Grant | undefined;
 }
 
+function hasStarts({ grant }: Purse, nowMs: number): boolean {
+  return grant !== undefined && grant.count > 0 && grant.byMs > nowMs;
+}
+
 /** Those that every limit has room for, and the row that says so. They have taken their seats. */
 export async function choose(
   topic: Topic,
@@ -77,7 +81,7 @@ export async function choose(
   const seated = seats ? seats.take(wanted) : wanted.length;
   let count = 0;
   try {
-    if (!purse.grant?.count || purse.grant.byMs <= nowMs) {
+    if (!hasStarts(purse, nowMs)) {
       const ask = { count: seated, share: shareOf(state, nowMs) };
       purse.grant = limits.rate && seated > 0 ? await askRate(topic, line.subscription, ask) : undefined;
       if (limits.rate && ask.share > 0 && purse.grant?.count === 0) await keepTurn(topic, line, limits.rate);
@@ -119,7 +123,7 @@ export async function chooseNewcomers(
     let state = stored?.state ?? newLine(topic, line);
     const { places = [] } = state;
     // Those that have the rate's starts in hand came before any that have begun to wait since.
-    const isOpen = !limits.ordered && (!isBusy(state, clock.nowMs()) || !!purse.grant?.count);
+    const isOpen = !limits.ordered && (!isBusy(state, clock.nowMs()) || hasStarts(purse, clock.nowMs()));
     const candidates = newcomers.filter(({ key }) => isOpen || places.some((place) => place.key === key));
     if (withRoom(state, candidates, limits).length < candidates.length) {
       state = { ...state, places: (await readHolders(topic, line, places)).map(({ place }) => place) };
