@@ -144,8 +144,9 @@ export function passedByMs(lane: Lane, old: Schedule, next: Schedule, nowMs: num
 export function takeExceptedBack(lane: Lane, pastMs: number, isFirstBegun: boolean, hasEnded: boolean) {
   const { open, closed, excepted = [] } = lane;
   const firstNumber = hasEnded ? Infinity : Number(open[0]?.name);
-  const lastMs = isFirstBegun ? Infinity : Math.max(pastMs - 1, ...(lane.made ?? []));
-  const hasCome = ({ atMs }: Firing) => atMs <= lastMs;
+  const lastMs = Math.max(pastMs - 1, ...(lane.made ?? []));
+  const begunNumber = isFirstBegun ? Number((open[0] ?? lane.cutOff)?.name) : 0;
+  const hasCome = ({ atMs, name }: Firing) => atMs <= lastMs || Number(name) < begunNumber;
   const counted = excepted.filter((each) => Number(each.name) < firstNumber && hasCome(each));
   const rest = hasEnded ? [] : excepted.filter((each) => Number(each.name) > firstNumber);
   lane.closed = [...counted, ...closed.filter(({ name }) => typeof name === "number")];

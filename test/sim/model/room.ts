@@ -220,5 +220,8 @@ function deadUnstarted({ ledger, attempts }: Story, subscription: string): Span[
   return ledger.entries
     .filter((each) => each.kind === "dead" && each.subscription === subscription)
     .filter(({ firing, atMs }) => !attempts.some(({ key, startMs }) => key === firing.key && startMs < atMs))
-    .map(({ firing, atMs }) => [atMs, attempts.find(({ key }) => key === firing.key)?.startMs ?? Infinity]);
+    .map(({ firing, atMs }) => {
+      const redrivenMs = attempts.find(({ key }) => key === firing.key)?.startMs ?? Infinity;
+      return [atMs, Math.min(redrivenMs, ...ledger.stoppedMs.filter((ms) => ms >= atMs))];
+    });
 }
