@@ -1,4 +1,5 @@
 import type { Attempt, History, Rate, Report } from "./history.ts";
+import type { Entry } from "./ledger.ts";
 import { claimedFromMs, concurrencyOf, limitsDuring, rateNameOf } from "./limits.ts";
 import { describe, groupBy, slackOf } from "./story.ts";
 
@@ -72,7 +73,10 @@ function checkRate(history: History, attempts: Attempt[], group: string | undefi
   const everSet = ratesDuring(-Infinity, Infinity).filter((rate) => rate !== undefined);
   if (everSet.length === 0) return;
 
-  const chosenFromMs = ({ startMs, heldUpMs }: Attempt) => startMs - heldUpMs;
+  const chosenMs = new Map(
+    attempts.map((each) => [each, Math.min(each.startMs - each.heldUpMs, leasedMs(history, each))]),
+  );
+  const chosenFromMs = (attempt: Attempt) => chosenMs.get(attempt) as number;
   for (const [position, first] of attempts.entries()) {
     const fromMs = chosenFromMs(first);
     let count = 1;
@@ -92,6 +96,14 @@ function checkRate(history: History, attempts: Attempt[], group: string | undefi
       return;
     }
   }
+}
+
+/** A pulled message counts from its lease. Where calls are slow, the worker may get the answer a good while later. */
+function leasedMs({ terms, ledgers }: History, { id, subscription, key, number, startMs }: Attempt): number {
+  if (!terms.subscriptions[subscription]?.isPull || terms.paceMs === 0) return Infinity;
+  const isItsClaim = ({ kind, firing, atMs }: Entry) =>
+    kind === "claimed" && firing.key === key && firing.attempts === number && atMs <= startMs;
+  return ledgers.get(id)?.entries.findLast(isItsClaim)?.atMs ?? Infinity;
 }
 
 /**
