@@ -111,6 +111,10 @@ function betterRight(history: History, waited: Start, went: Start): string | und
     return isOrderedFrom(fromMs) ? "had started, and was to be tried again" : undefined;
   }
   if (waited.settledMs > went.chosenFromMs || story.writes.some(({ isPrepared }) => isPrepared)) return undefined;
+  // It was still behind an earlier firing of its own message, which is judged by itself.
+  const isAhead = (each: Attempt) =>
+    each.subscription === subscription && each.startMs > startMs && each.startMs < waited.attempt.startMs;
+  if (story.attempts.some((each) => isAhead(each) && story.planOf.has(each))) return undefined;
   const right = earlierPlace(waited, went, history.terms.skewMs);
   const isInTheConfig =
     history.terms.subscriptions[subscription]?.isPermanent || placed.view?.subscriptions[subscription];
