@@ -129,7 +129,12 @@ function deploysOfGroupLimits({ releases, terms }: History, subscription: string
  * Each start uses the rate for one interval, and those that come together use it one after another. A rate and a record
  * cannot be written in one step, so a change that meets a free rate may come between the two, and use it too.
  */
-function turns({ terms }: History, attempts: Attempt[], changesMs: number[], rates: (Rate | undefined)[]): Span[] {
+function turns(
+  { terms, releases }: History,
+  attempts: Attempt[],
+  changesMs: number[],
+  rates: (Rate | undefined)[],
+): Span[] {
   const turnMs = Math.max(...rates.map(intervalMs));
   if (turnMs === 0) return [];
   const starts = attempts.map(({ startMs }) => ({ atMs: startMs, isStart: true }));
@@ -138,7 +143,9 @@ function turns({ terms }: History, attempts: Attempt[], changesMs: number[], rat
   return [...starts, ...changes]
     .sort((a, b) => a.atMs - b.atMs)
     .flatMap(({ atMs, isStart }): Span[] => {
-      if (!isStart && atMs < startsUntilMs - SECOND_MS) return [];
+      // A rate that a deploy has brought since the last start begins unused.
+      const isNew = releases.some(({ fromMs }) => fromMs > startsUntilMs - turnMs && fromMs <= atMs);
+      if (!isStart && atMs < startsUntilMs - SECOND_MS && !isNew) return [];
       const after = (untilMs: number) => Math.min(Math.max(untilMs, atMs), atMs + SECOND_MS) + turnMs;
       usedUntilMs = after(usedUntilMs);
       if (isStart) startsUntilMs = after(startsUntilMs);
