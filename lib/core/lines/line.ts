@@ -1,4 +1,5 @@
 import { LAMBDA_MAX_RUN_MS, MINUTE_MS, SECOND_MS } from "../../base/limits.ts";
+import { CLOCKS_AGREE_WITHIN_MS } from "../record/draft.ts";
 import type { Side } from "../record/regions.ts";
 import type { Backoff } from "./backoff.ts";
 import type { Limits } from "./limits.ts";
@@ -108,7 +109,9 @@ export function announced(state: LineState, atMs: number, moment: Moment, isOwnH
     return state.open ? undefined : { state: { ...state, open: isOwnHead ? undefined : true } };
   }
   const listedAtMs = state.chosen ? state.listedAtMs : headAtMs;
-  return withPointer({ ...state, headAtMs, listedAtMs, open: undefined }, headAtMs, moment);
+  // A pointer that is about to come could find the line still empty, before this write has landed.
+  const pointerAtMs = (state.pointerAtMs ?? 0) > moment.nowMs + CLOCKS_AGREE_WITHIN_MS ? state.pointerAtMs : undefined;
+  return withPointer({ ...state, headAtMs, listedAtMs, open: undefined, pointerAtMs }, headAtMs, moment);
 }
 
 /** Plans a pointer for `atMs`, unless one is on its way in time, or the sweep will send it. */

@@ -65,3 +65,14 @@ test("one that must run alone keeps its turn under a slow rate, where calls are 
   await s.advance("3m");
   expect(idsOf(s)).toContain("suspect");
 });
+
+test("a message is on time, although its queue's last pointer comes while it is being written", async () => {
+  const s = await start({ subscriptions: { main: { perGroup: { ordered: true } } } });
+  const at = s.ports.clock.nowMs() + 10_000;
+  await s.post({ id: "gone", group: "g", at });
+  await s.cancel("gone");
+  await s.advance("9990ms");
+  slowDown(s.table, ["putIf"], s.ports.clock, 50);
+  await Promise.all([s.post({ id: "a", group: "g", at }), s.advance("2s")]);
+  expect(idsOf(s)).toEqual(["a"]);
+});
