@@ -115,11 +115,10 @@ export async function serveRota(topic: Topic, name: string, isSweep = false): Pr
     const beats = plan.sendsPointer ? [lookPointer(topic, rota, plan.state.pointerAtMs as number)] : [];
     const untilMs = nextAtMs + lateBeatMs(rate, topic.ports.clock.nowMs() - begunMs);
     const waiting = { wants: wanted, hasSpare: hasSpare === true, untilMs };
-    // The others are not to wait for a subscription whose consumers have missed a beat.
-    const isComing = !isSweep || pointerAtMs > nowMs - SECOND_MS;
+    // Only a consumer says that it waits, so that the others never wait for a subscription that has none.
     await Promise.all([
       sendPointers(topic, [...beats, ...wakes]),
-      subscription && isComing && noteWaiting(topic, subscription, waiting),
+      subscription && !isSweep && noteWaiting(topic, subscription, waiting),
     ]);
     return undefined;
   }

@@ -73,6 +73,8 @@ test("a message is on time, although its queue's last pointer comes while it is 
   await s.cancel("gone");
   await s.advance("9990ms");
   slowDown(s.table, ["putIf"], s.ports.clock, 50);
-  await Promise.all([s.post({ id: "a", group: "g", at }), s.advance("2s")]);
+  const writing = apply(s.deployed().topic("orders"), "a", { kind: "create", fields: { group: "g", at } });
+  await s.advance("2s");
+  await writing;
   expect(idsOf(s)).toEqual(["a"]);
 });

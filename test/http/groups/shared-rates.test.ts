@@ -157,3 +157,14 @@ test("starts that were made under an earlier rate cost a subscription none of it
   const slow = s.attempts.slice(10).map(({ subscription }) => subscription);
   expect(slow.toSorted()).toEqual(["main", "main", "main", "other", "other", "other"]);
 });
+
+test("a slow rate is used in full beside a subscription whose workers have gone", async () => {
+  const subscriptions = { main: { sharedRate: "ses" }, workers: { pull: true, sharedRate: "ses" } };
+  const s = await start({ sharedRates: { ses: "30/h" }, subscriptions, everyTick: true });
+  await s.postMany(times(30, () => ({ delay: "10s" })));
+  await s.advance("10s");
+  for (let polls = 0; polls < 3; polls++) await s.call("POST", "/subscriptions/workers/receive", { wait: "1s" });
+  await s.advance("40m");
+  const starts = startsOf(s).slice(-10);
+  expect(starts.at(-1) - starts[0]).toBeLessThan(9 * 121_000);
+});
