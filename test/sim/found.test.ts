@@ -196,12 +196,12 @@ test("a series that skips what it missed still makes an occurrence that is only 
   expect(rig.attempts.map(({ occurrence }) => occurrence)).toEqual([2]);
 });
 
-test("a nack through a process whose clock is behind does not set a retry before the due time", async () => {
+test("a nack through a process whose clock is behind counts its delay from the claim", async () => {
   const { rig, topic } = await start({ s: { pull: true } }, {});
   await topic.schedule({ id: "a" });
-  const [{ receipt, dueAt }] = await topic.subscription("s").receive({ wait: "5s" });
+  const [{ receipt }] = await topic.subscription("s").receive({ wait: "5s" });
   await settle(topicWithSlowClock(rig), "s", receipt, { kind: "retry", error: "No.", delay: "100ms" });
-  expect((await topic.get("a")).nextAt).toEqual(dueAt);
+  expect((await topic.get("a")).nextAt).toBe("2027-03-01T08:00:00.100Z");
 });
 
 function slowWrites(rig, table, ms, isSlow = () => true) {

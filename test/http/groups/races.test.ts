@@ -68,10 +68,10 @@ test("one that must run alone keeps its turn under a slow rate, where calls are 
 
 test("a message is on time, although its queue's last pointer comes while it is being written", async () => {
   const s = await start({ subscriptions: { main: { perGroup: { ordered: true } } } });
-  const at = s.ports.clock.nowMs() + 10_000;
+  const at = s.ports.clock.nowMs() + 850_000;
   await s.post({ id: "gone", group: "g", at });
   await s.cancel("gone");
-  await s.advance("9990ms");
+  await s.advance("849990ms");
   slowDown(s.table, ["putIf"], s.ports.clock, 50);
   const writing = apply(s.deployed().topic("orders"), "a", { kind: "create", fields: { group: "g", at } });
   await s.advance("2s");
