@@ -76,6 +76,11 @@ export function isSpent(lane: Lane): boolean {
   return lane.stopped === "dead" || named(lane.open)?.attempts !== 0;
 }
 
+/** The same, but not of a subscription that is only just joining, and has had no firing. */
+export function hasSpent(lane: Lane): boolean {
+  return lane.open.length + lane.closed.length > 0 && isSpent(lane);
+}
+
 export function close(lane: Lane, isOver: (each: Firing, position: number) => boolean): void {
   const over = lane.open.filter(isOver);
   const made = over.filter((each) => typeof each.name === "number" && (each.attempts > 0 || each.dueMs < each.atMs));

@@ -24,7 +24,7 @@ export function apply(message: Message, edit: Edit): void {
   const givenMs = isTakenBack && !isSeries(old) ? undefined : old.givenMs;
   const isGiven = at !== undefined && (at === old.startMs || at === givenMs || next.request === old.request);
   const isCurrent = at === undefined || current.some(({ atMs, dueMs }) => at === atMs || at === dueMs);
-  const isFixed = isGiven && (givenMs !== undefined || lanes.some(isSpent));
+  const isFixed = isGiven && (givenMs !== undefined || lanes.some(standing.hasSpent));
   const isSameDue = !isSeries(old) && at !== undefined && (isFixed || dueMsOf(next) === dueMsOf(old));
   const isKept = isPut && (isSeries(next) ? isSameRule(old, next) && (isGiven || isCurrent) : isSameDue);
   if (isKept) times.keepTimes(next, old, isGiven ? undefined : at);
