@@ -98,9 +98,9 @@ function checkRate(history: History, attempts: Attempt[], group: string | undefi
   }
 }
 
-/** A pulled message counts from its lease. Where calls are slow, the worker may get the answer a good while later. */
+/** A pulled message counts from its lease. The answer waits for the others of its batch to join their queues. */
 function leasedMs({ terms, ledgers }: History, { id, subscription, key, number, startMs }: Attempt): number {
-  if (!terms.subscriptions[subscription]?.isPull || terms.paceMs === 0) return Infinity;
+  if (!terms.subscriptions[subscription]?.isPull) return Infinity;
   const isItsClaim = ({ kind, firing, atMs }: Entry) =>
     kind === "claimed" && firing.key === key && firing.attempts === number && atMs <= startMs;
   return ledgers.get(id)?.entries.findLast(isItsClaim)?.atMs ?? Infinity;
