@@ -65,7 +65,7 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   const isClosed = delivery.spent === true || !firing.occurrence;
   const hasEnded = isClosed || state === "expired";
   const isSame = !hasEnded && isSameTimeline(old, schedule);
-  const isExcepted = exceptedIn(schedule, atMs, atMs + 1).count > 0;
+  const isExcepted = isExceptedAt(schedule, atMs);
   const hasCome = place.atMs < Math.max(pastMs, place.next?.fromMs ?? 0) || ((isFixed || place.next) && !isExcepted);
   const isOwed = !hasEnded && (state !== "cancelled" || (attempts > 0 && ifPast !== "skip"));
   const isHad = isWithinSeries(schedule.repeat, { ...place, atMs }) && (isSame || hasOccurrenceAt(schedule, atMs));
@@ -110,9 +110,13 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   note(draft, "expired", delivery, "the series has ended");
 }
 
+function isExceptedAt(schedule: Schedule, atMs: number): boolean {
+  return exceptedIn(schedule, atMs, atMs + 1).count > 0;
+}
+
 /** How many excepted occurrences have come since the one at which a series ended. */
 function exceptedAfter(old: Schedule, { atMs, next }: Place, isClosed: boolean, pastMs: number): number {
-  const overdue = next?.owedMs?.filter((ms) => exceptedIn(old, ms, ms + 1).count > 0) ?? [];
+  const overdue = next?.owedMs?.filter((ms) => isExceptedAt(old, ms)) ?? [];
   return overdue.length + exceptedIn(old, next?.fromMs ?? atMs + (isClosed ? 1 : 0), pastMs).count;
 }
 

@@ -10,14 +10,7 @@ export function checkExact(story: Story): void {
   const { ledger, report } = story;
   for (const attempt of story.attempts) {
     if (attempt.clockMs < attempt.dueAtMs) report("early", describe(attempt));
-    const claim = ledger.entries.findLast(
-      ({ kind, subscription, firing, atMs }) =>
-        kind === "claimed" &&
-        atMs <= attempt.startMs &&
-        subscription === attempt.subscription &&
-        firing.key === attempt.key &&
-        firing.attempts === attempt.number,
-    );
+    const claim = ledger.claimBehind(attempt);
     if (!claim) {
       report("stale", `${describe(attempt)} was never claimed`);
       continue;

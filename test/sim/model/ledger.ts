@@ -3,7 +3,7 @@ import type { Message } from "../../oracle/oracle.ts";
 import { Disagreement, eventsBetween, type Happening, isLive, Referee, type Snapshot } from "../../oracle/referee.ts";
 import { isSameRule, isSeries } from "../../oracle/schedule.ts";
 import { actingKind, checkAnswer, type Version } from "./answers.ts";
-import type { History, Report, Write } from "./history.ts";
+import type { Attempt, History, Report, Write } from "./history.ts";
 import { type Plan, succeeded } from "./plans.ts";
 import { isNamedBy } from "./story.ts";
 
@@ -67,6 +67,18 @@ export class Ledger {
   /** What the rule says now. Undefined if there is no record, or it was erased. */
   get message(): Message | undefined {
     return this.#referee?.message;
+  }
+
+  /** The claim that an attempt came of. */
+  claimBehind({ subscription, key, number, startMs }: Attempt): Entry | undefined {
+    return this.entries.findLast(
+      (each) =>
+        each.kind === "claimed" &&
+        each.atMs <= startMs &&
+        each.subscription === subscription &&
+        each.firing.key === key &&
+        each.firing.attempts === number,
+    );
   }
 
   answered(write: Write): void {

@@ -1,5 +1,4 @@
 import type { Attempt, History, Rate, Report } from "./history.ts";
-import type { Entry } from "./ledger.ts";
 import { claimedFromMs, concurrencyOf, limitsDuring, rateNameOf } from "./limits.ts";
 import { describe, groupBy, slackOf } from "./story.ts";
 
@@ -99,11 +98,9 @@ function checkRate(history: History, attempts: Attempt[], group: string | undefi
 }
 
 /** A pulled message counts from its lease. The answer waits for the others of its batch to join their queues. */
-function leasedMs({ terms, ledgers }: History, { id, subscription, key, number, startMs }: Attempt): number {
-  if (!terms.subscriptions[subscription]?.isPull) return Infinity;
-  const isItsClaim = ({ kind, firing, atMs }: Entry) =>
-    kind === "claimed" && firing.key === key && firing.attempts === number && atMs <= startMs;
-  return ledgers.get(id)?.entries.findLast(isItsClaim)?.atMs ?? Infinity;
+function leasedMs({ terms, ledgers }: History, attempt: Attempt): number {
+  if (!terms.subscriptions[attempt.subscription]?.isPull) return Infinity;
+  return ledgers.get(attempt.id)?.claimBehind(attempt)?.atMs ?? Infinity;
 }
 
 /**
