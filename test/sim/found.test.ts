@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { SHARED_RATES_TABLE } from "../../lib/config/rate.ts";
 import { settle } from "../../lib/service/consume/acks.ts";
 import { readPointers } from "../../lib/service/consume/read-pointers.ts";
+import { readRate } from "../../lib/service/lines/rate-rows.ts";
 import { write } from "../../lib/service/operations/messages.ts";
 import { createService } from "../../lib/service/service.ts";
 import { entryRow } from "../../lib/service/store/line-rows.ts";
@@ -279,15 +280,18 @@ test.each([{ rate: "1/d" }, { rate: "1/d", concurrency: 2 }])(
   },
 );
 
-test("a group whose start was taken by another has the next turn", async () => {
+test.each([
+  ["has the next turn", 89_000, true],
+  ["has no second turn if its pointer is an old one that came again", 0, false],
+])("a group whose start was taken by another %s", async (_, dealtAfterMs, isNext) => {
   const { rig, topic } = await start({ s: { handler: "./s.ts", rate: "1/m" } });
   await topic.batch(Array.from({ length: 9 }, (_, n) => ({ group: `g${n % 3}` })));
   await rig.advance("90s");
   const { group } = rig.attempts.at(-1);
-  const share = { format: 1, id: "", atMs: Date.parse(now), line: { group, share: 1 } };
+  const share = { format: 1, id: "", atMs: Date.parse(now) + dealtAfterMs, line: { group, share: 1 } };
   rig.ports.queue("t", "s").enqueue(JSON.stringify(share), 0);
   await rig.advance("1m");
-  expect(rig.attempts.slice(1).map((each) => each.group)).toEqual([group, group]);
+  expect(rig.attempts.slice(1).map((each) => each.group === group)).toEqual([true, isNext]);
 });
 
 test("a new subscription does not make an occurrence that an exception has ended another's series at", async () => {
@@ -554,4 +558,24 @@ test("onDead hears of one that expires after a nack to a process whose clock is 
   await topic.subscription("s").receive({ wait: "1s" });
   await rig.advance("1m");
   expect(rig.attempts).toMatchObject([{ topic: "failures" }]);
+});
+
+test("while a deploy changes a shared rate, the old and the new config agree on whose turn it is", async () => {
+  const sharer = { handler: "./s.ts", sharedRate: "r" };
+  const configOf = (r) => ({ sharedRates: { r }, topics: { t: { subscriptions: { a: sharer, b: sharer } } } });
+  const rig = await createTestRig({ config: configOf("10/m"), handlers: { t: { a() {}, b() {} } }, now });
+  await rig.service.client.topic("t").batch(Array.from({ length: 20 }, () => ({})));
+  await rig.advance("8s");
+  const old = rig.deployed().topic("t");
+  const turns = [];
+  for (let beats = 0; beats < 4; beats++) {
+    await rig.redeploy(configOf("10/m"));
+    await rig.advance("6s");
+    await rig.redeploy(configOf("12/m"));
+    const quotas = (topic) =>
+      Promise.all(topic.subscriptions.map(async (each) => (await readRate(topic, each)).quota(1)));
+    turns.push([await quotas(old), await quotas(rig.deployed().topic("t"))]);
+  }
+  expect(turns.map(([, after]) => after)).toEqual(turns.map(([before]) => before));
+  expect(turns.map(([before]) => before)).toContainEqual([0, 1]);
 });

@@ -40,6 +40,12 @@ export function leadsAfter(leads: readonly Lead[], own: Sharer, starts: number, 
   return [...others.filter((each) => each.starts > 0 && each.name !== own.name), { ...own, starts: kept + starts }];
 }
 
+/** Leads that were made under another rate keep only their order. In a deploy, all must still agree on who is next. */
+export function ranked(leads: readonly Lead[]): Lead[] {
+  const sizes = [...new Set(leads.map(({ starts }) => starts))];
+  return leads.map((each) => ({ ...each, starts: sizes.filter((size) => size <= each.starts).length }));
+}
+
 function leadOf(leads: readonly Lead[], { name }: Sharer): number {
   return leads.find((each) => each.name === name)?.starts ?? 0;
 }

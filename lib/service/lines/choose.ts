@@ -10,7 +10,6 @@ import type { Stored } from "../store/records.ts";
 import { recentState } from "../store/topic-state.ts";
 import { readHolders } from "./places.ts";
 import { askRate } from "./rate-rows.ts";
-import { keepTurn } from "./rota.ts";
 
 // Whoever chooses a message also starts it. This is the choice, for one that waits in line and for a newcomer alike.
 // It holds once the line's row has been written, on a condition, so any number may choose at once.
@@ -84,7 +83,6 @@ export async function choose(
     if (!hasStarts(purse, nowMs)) {
       const ask = { count: seated, share: shareOf(state, nowMs) };
       purse.grant = limits.rate && seated > 0 ? await askRate(topic, line.subscription, ask) : undefined;
-      if (limits.rate && ask.share > 0 && purse.grant?.count === 0) await keepTurn(topic, line, limits.rate);
     }
     count = Math.min(seated, purse.grant?.count ?? Infinity);
   } finally {

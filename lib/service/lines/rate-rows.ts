@@ -12,6 +12,7 @@ import {
   mustQueue,
   othersOf,
   quotaOf,
+  ranked,
   type Waiter,
 } from "../../core/lines/shares.ts";
 import type { Key, Row, Table } from "../ports.ts";
@@ -117,7 +118,7 @@ function waitersKey(sharedRate: string): Key {
 }
 
 function leadsIn({ rate, spent }: Part): Lead[] {
-  return spentUnder(rate, spent)?.leads ?? [];
+  return spentUnder(rate, spent)?.leads ?? ranked(spent?.leads ?? []);
 }
 
 function waitersOf(row: Row | undefined): Waiter[] {

@@ -1,6 +1,6 @@
 import pMap from "p-map";
 import { hexDigest } from "../../base/digest.ts";
-import { SECOND_MS } from "../../base/limits.ts";
+import { MINUTE_MS, SECOND_MS } from "../../base/limits.ts";
 import { findSubscription, type Rate } from "../../config/config.ts";
 import { isEmpty, MOST_WANTED, rested, sinceRewind, withBeat } from "../../core/lines/line.ts";
 import { beatMs, dueUnder, nextBeatMs, perSecond, startsInBeat } from "../../core/lines/rate.ts";
@@ -45,10 +45,14 @@ function positionOf({ group }: Line): string {
   return `0${hexDigest(group)}`.slice(0, POSITION_LENGTH);
 }
 
-/** A line whose start was taken by another goes next. Under a slow rate, it could otherwise miss every round. */
-export async function keepTurn(topic: Topic, line: Line, rate: Rate): Promise<void> {
+/**
+ * A line whose start was taken by another goes next. Under a slow rate, it could otherwise miss every round. A share
+ * that the queue has delivered again is from a round that is over.
+ */
+export async function keepTurn(topic: Topic, line: Line, rate: Rate, dealtAtMs = 0): Promise<void> {
   const rota: Line = { subscription: line.subscription, isRota: true };
-  const stored = perSecond(rate) < 1 && (await readLine(topic, rota));
+  const isRecent = dealtAtMs > topic.ports.clock.nowMs() - MINUTE_MS;
+  const stored = perSecond(rate) < 1 && isRecent && (await readLine(topic, rota));
   const cursor = (Number.parseInt(positionOf(line), 16) - 1).toString(16).padStart(POSITION_LENGTH, "0");
   if (stored && !isEmpty(stored.state)) await saveLine(topic, rota, stored, { ...stored.state, cursor });
 }

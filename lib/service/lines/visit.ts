@@ -33,7 +33,7 @@ import { WRITES_AT_ONCE } from "../store/write.ts";
 import { type Candidate, type Choice, choose, type Purse, readSeen, type Seats, type SeenLine } from "./choose.ts";
 import { type Holder, readHolders, unseatIdle } from "./places.ts";
 import { type Head, readHead } from "./read-head.ts";
-import { joinRota, newRotaKey } from "./rota.ts";
+import { joinRota, keepTurn, newRotaKey } from "./rota.ts";
 
 // A visit to a line: it reads the head, chooses what the visitor is to start, writes the line's row, and sees to it
 // that someone comes for the rest.
@@ -128,6 +128,8 @@ async function visitOnce(
 
   const { head, holders, ready } = read;
   const { choices, state: taken } = await choose(topic, line, { state: read.state, limits }, ready, { seats, purse });
+  if (limits.rate && visitor.share && purse.grant?.count === 0)
+    await keepTurn(topic, line, limits.rate, visitor.pointerAtMs);
   const moment = momentOf(topic);
   const marks = [...read.marks, ...choices.map(({ key }) => [tailOf(key), moment.nowMs] as const)];
   const chosen = marks.length > 0 ? Object.fromEntries(marks) : undefined;
