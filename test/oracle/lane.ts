@@ -159,6 +159,11 @@ export function takeExceptedBack(lane: Lane, pastMs: number, isFirstBegun: boole
   return { counted, back: excepted.find((each) => Number(each.name) < firstNumber && !hasCome(each)) };
 }
 
+/** No occurrence comes at these times again: it was made, is kept, or is still excepted and has counted. */
+export function takenTimes({ made = [] }: Lane, next: Schedule, kept: { atMs: number }[], counted: Firing[]): number[] {
+  return [...made, ...[...kept, ...counted.filter(({ atMs }) => isExcepted(next, atMs))].map(({ atMs }) => atMs)];
+}
+
 /** What `missed` does to the occurrences that have not started. */
 export function miss(lane: Lane, { missed = "all" }: Schedule, nowMs: number): void {
   const past = lane.open.filter(({ dueMs }) => dueMs <= nowMs);

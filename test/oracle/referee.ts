@@ -28,6 +28,7 @@ export interface Standing {
   awaitsWindow?: boolean;
   attempts: number;
   leaseId: string | undefined;
+  ticket?: string | undefined;
   /** Once it has started. */
   key: string | undefined;
 }

@@ -15,6 +15,7 @@ export function snapshotOf(message: MessageRecord): Snapshot {
       awaitsWindow,
       attempts,
       leaseId: lease?.id,
+      ticket: delivery.ticket?.state,
       key: attempts > 0 ? idempotencyKeyOf(message, delivery) : undefined,
     };
   }

@@ -1,4 +1,4 @@
-import { SECOND_MS } from "../../lib/base/limits.ts";
+import { HOUR_MS, SECOND_MS } from "../../lib/base/limits.ts";
 import { callDirectly } from "./direct.ts";
 import { callOverHttp } from "./http.ts";
 import { CRASHED, Pool } from "./instance.ts";
@@ -84,7 +84,8 @@ export class ApiClient {
       await Promise.all([this.once(request), this.once(request)]);
     }
     const inOrder = [first, ...world.regions.filter((region) => region !== first)];
-    for (let waitMs = 200; ; waitMs = Math.min(2 * waitMs, longestBackOffMs(world))) {
+    const sinceMs = world.nowMs;
+    for (let waitMs = 200; ; waitMs = Math.min(2 * waitMs, longestBackOffMs(world, sinceMs))) {
       for (const region of inOrder) {
         const answer = await this.once(request, region);
         if (answer) return answer;
@@ -129,8 +130,10 @@ export class ApiClient {
   }
 }
 
-function longestBackOffMs({ down, scenario: { outage } }: World): number {
-  return Math.max(2 * SECOND_MS, outage && down ? outage.forMs / 8 : 0);
+/** Faults can last for months, so a caller who has tried for long tries ever more seldom. */
+function longestBackOffMs({ down, nowMs, scenario: { outage } }: World, sinceMs = nowMs): number {
+  if (outage && down) return Math.max(2 * SECOND_MS, outage.forMs / 8);
+  return Math.max(2 * SECOND_MS, (nowMs - sinceMs - 5 * HOUR_MS) / 8);
 }
 
 function isTransient({ status }: { status: number }): boolean {

@@ -16,6 +16,8 @@ import type { World } from "./world.ts";
 // What AWS does to set our functions going: the queue's event source, and the tick.
 
 const SWEEPER_TIMEOUT_MS = 2 * MINUTE_MS;
+/** With more pointers ready than this, the time that the event source takes to fetch each batch sets the pace. */
+const PILED_UP = 20;
 
 /** Answers a function that makes it look at its queue again, for when an outage or a deploy has ended. */
 export function startEventSource(
@@ -57,7 +59,9 @@ export function startEventSource(
   function wake(): void {
     if (isPolling) return;
     isPolling = true;
-    world.clock.after(world.dice.between(0, world.scenario.latencyMs), poll);
+    const takesMs = world.dice.between(0, world.scenario.latencyMs);
+    if (queue.count().ready > PILED_UP) load.noteFetch(takesMs);
+    world.clock.after(takesMs, poll);
   }
 
   async function handle(instance: Instance, pointers: Incoming[]): Promise<void> {

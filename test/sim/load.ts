@@ -43,6 +43,11 @@ export class Load {
     }
   }
 
+  noteFetch(ms: number): void {
+    const { nowMs, history } = this.#world;
+    history.saturations.push({ subscription: this.#subscription, fromMs: nowMs, untilMs: nowMs + ms });
+  }
+
   noteSleep(ms: number): void {
     if (ms <= BRIEF_SLEEP_MS) return;
     this.add(0, 1);

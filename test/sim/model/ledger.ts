@@ -44,7 +44,10 @@ export class Ledger {
   readonly aparts = new Map<string, Snapshot | undefined>();
   /** When the message was cancelled, in bulk too, or erased. */
   readonly stoppedMs: number[] = [];
-  /** When a series passed over missed occurrences and started none, or a claimed replay or dead firing was cancelled. */
+  /**
+   * When a series passed over missed occurrences and started none, a claimed replay or dead firing was cancelled, or one
+   * that had its place went back into its line.
+   */
   readonly passedOverMs: number[] = [];
   /** After one disagreement, the next would say nothing new. */
   isBroken = false;
@@ -149,7 +152,10 @@ export class Ledger {
     const asked = events.find(([, , subscription]) => subscription === undefined)?.[1];
     const hasMissed = ([, what, name = ""]: (typeof events)[number]) =>
       what === "missed" && !after.deliveries[name]?.leaseId;
-    if (events.some(hasMissed)) this.passedOverMs.push(atMs);
+    const hasLostPlace = Object.entries(referee.snapshot.deliveries).some(
+      ([name, { ticket, leaseId }]) => ticket === "placed" && !leaseId && after.deliveries[name]?.ticket === "waiting",
+    );
+    if (events.some(hasMissed) || hasLostPlace) this.passedOverMs.push(atMs);
     const isDiscard = asked === "cancelled" && isLive(after);
     const write = asked === undefined || isDiscard ? undefined : this.#take(KINDS_OF[asked], atMs);
     const { schedule, lanes } = referee.message;

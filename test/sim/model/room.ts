@@ -78,7 +78,7 @@ function stopsOf(history: History, starts: Attempt[], wait: Wait): Span[] {
 /** When any other limit was reached: its group's, or the subscription's `concurrency` or window. */
 export function otherLimitsReached(history: History, stories: Story[], wait: Wait): Span[] {
   const { subscription, group } = wait;
-  const { handoverMs, paceMs, sweepEveryMs } = history.terms;
+  const { handoverMs, paceMs, skewMs, sweepEveryMs } = history.terms;
   const busy = [...history.saturations.filter((each) => each.subscription === subscription), ...history.starvations]
     .filter((each) => each.untilMs > wait.fromMs)
     .map(({ fromMs, untilMs }): Span => [fromMs, untilMs]);
@@ -94,16 +94,24 @@ export function otherLimitsReached(history: History, stories: Story[], wait: Wai
   const members = stories.filter(({ plans }) => plans.some(({ fields }) => fields.group === group));
   const rates = limits.map(({ perGroup }) => perGroup?.rate);
   const places = Math.min(...limits.map(concurrencyOf));
+  const wasOrdered = ([fromMs, untilMs]: Span) =>
+    limitsOver(history, { ...wait, fromMs, untilMs: Math.min(untilMs, wait.untilMs) }).some(
+      ({ perGroup }) => perGroup?.ordered,
+    );
   return [
     ...busy,
     ...deploysOfGroupLimits(history, subscription),
     ...turns(history, ofGroup, changesMet(history, members, wait), rates),
-    ...allPlacesTaken(ofGroup, places, handoverMs),
+    // Whoever goes on waits, in the queue's whole seconds, until its own clock shows the time of the last visit.
+    ...allPlacesTaken(ofGroup, places, handoverMs + (skewMs && 2 * skewMs + SECOND_MS)),
     // A group's choices are made one after another, so slow calls set the pace here too.
     ...(places < Infinity && paceMs > 0 ? ofGroup : []).map(({ startMs }): Span => [startMs, startMs + paceMs]),
     ...(orders.length > 0 ? members : []).flatMap((story) => headKept(story, subscription, orders.includes("strict"))),
     ...(orders.includes("strict") ? members : []).flatMap((story) => deadUnstarted(story, subscription)),
-    ...(orders.length > 0 ? members : []).flatMap((story) => windowAheadClosed(story, wait)),
+    // A line that rests until an opening is not told of a deploy that ends its order.
+    ...(wasOrdered([-Infinity, wait.untilMs]) ? members : [])
+      .flatMap((story) => windowAheadClosed(story, wait))
+      .filter(wasOrdered),
     // An edit in a caller's transaction cannot tell the line of a place that it frees.
     ...members
       .flatMap(({ writes }) => writes.slice(1).filter(({ isPrepared }) => isPrepared))
@@ -165,7 +173,7 @@ function changesMet(history: History, stories: Story[], wait: Wait, subscription
   return [...stories.flatMap(changesOf), ...new Set(closed.map(([closesMs]) => closesMs).filter(Number.isFinite))];
 }
 
-/** When it was changed, expired or missed while it was due. */
+/** When it was changed, expired, missed or sent back into its line while it was due. */
 function changesOf({ writes, bulks, plans, ledger }: Story): number[] {
   const edits = writes.filter(({ answeredMs }, position) => {
     const before = writes.slice(0, position).findLast(({ view }) => view)?.view;
