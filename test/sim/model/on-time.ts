@@ -107,8 +107,11 @@ function checkNotGivenUp(story: Story, stories: Story[], subscription: string): 
     return;
   }
   if (writes.length > 1 || plan.fields.spread) return;
+  // One can die of claims whose answers were lost, with no attempt to show for it.
+  const deaths = story.ledger.entries.filter((each) => each.kind === "dead" && each.subscription === subscription);
+  const wasMade = (atMs?: number) =>
+    attempts.some(({ dueAtMs }) => dueAtMs === atMs) || deaths.some(({ firing }) => firing.dueMs === atMs);
   plan.occurrences.forEach((dueAtMs, position) => {
-    const wasMade = (atMs?: number) => attempts.some((each) => each.dueAtMs === atMs);
     // A series that skips goes on with the first occurrence that is still ahead.
     if (wasMade(dueAtMs) || (repeat.missed === "skip" && position > 0 && !wasMade(plan.occurrences[position - 1])))
       return;
