@@ -159,9 +159,10 @@ export function takeExceptedBack(lane: Lane, pastMs: number, isFirstBegun: boole
   return { counted, back: excepted.find((each) => Number(each.name) < firstNumber && !hasCome(each)) };
 }
 
-/** No occurrence comes at these times again: it was made, is kept, or is still excepted and has counted. */
-export function takenTimes({ made = [] }: Lane, next: Schedule, kept: { atMs: number }[], counted: Firing[]): number[] {
-  return [...made, ...[...kept, ...counted.filter(({ atMs }) => isExcepted(next, atMs))].map(({ atMs }) => atMs)];
+/** After an edit. A series that stays ended does not go on, and so does not pass an exception that has `counted` again. */
+export function noteEnd(lane: Lane, first: Firing | undefined, counted: Firing[]): void {
+  lane.cutOff = lane.open[0] ? undefined : first;
+  if (!lane.open[0]) lane.excepted = lane.excepted?.filter(({ atMs }) => !counted.some((each) => each.atMs === atMs));
 }
 
 /** What `missed` does to the occurrences that have not started. */

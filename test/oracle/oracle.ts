@@ -118,7 +118,7 @@ function editSeries(lane: Lane, old: Schedule, next: Schedule, { nowMs, fields }
   const placeMs = Math.min(first?.wentOnMs || Infinity, (kept[0] && first?.wentOnMs) || (back ?? first)?.atMs);
   const fromMs = Math.max(nowMs - offsetMs, lastMs + 1, isSame ? placeMs : 0);
   const wentOnMs = isSteady ? first.wentOnMs : fromMs;
-  const taken = standing.takenTimes(lane, next, kept, counted);
+  const taken = [...(lane.made ?? []), ...kept.map(({ atMs }) => atMs)];
   const coming = times.occurrences(next, fromMs, count, taken).map((atMs) => ({ atMs, dueMs: atMs + offsetMs }));
   const room = Math.max(count - lane.closed.length, first && first === lane.running ? 1 : 0);
   lane.open = [...kept, ...coming].slice(0, room).map(({ atMs, dueMs }, position) => {
@@ -127,7 +127,7 @@ function editSeries(lane: Lane, old: Schedule, next: Schedule, { nowMs, fields }
     return Object.assign(own, { atMs, dueMs, wentOnMs: kept[position] && wentOnMs });
   });
   standing.setExceptedAside(lane, next, isSteady, isSame ? counted : []);
-  lane.cutOff = lane.open[0] ? undefined : first;
+  standing.noteEnd(lane, first, hasEnded ? counted : []);
 }
 
 export function cancel({ lanes }: Message): void {

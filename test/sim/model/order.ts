@@ -47,24 +47,13 @@ function startsOf(story: Story): Start[] {
     const settledMs = Math.max(touched.answeredMs, ...bulksMs, surelyInLineMs(story, attempt));
     const before = story.attempts.findLast(({ key, startMs }) => key === attempt.key && startMs < attempt.startMs);
     // A move keeps a retrying firing's attempts, but it has to reach the head again. A running one stays there.
-    const isMovedRunning = keysRunningAt(story, placed, attempt).includes(attempt.key);
-    const movedMs = isMovedRunning ? -Infinity : Math.max(attempt.dueAtMs - terms.skewMs, placed.sentMs);
-    const chosenFromMs = Math.max(movedMs, headFromMs(story, attempt));
+    const found = story.plans.find(({ since }) => writes[since] === placed)?.deliveries[attempt.subscription];
+    const isMovedRunning = found?.leaseId !== undefined && found.key === attempt.key;
+    const movedMs = Math.max(attempt.dueAtMs - terms.skewMs, placed.sentMs);
+    const chosenFromMs = isMovedRunning ? -Infinity : Math.max(movedMs, headFromMs(story, attempt));
     const previous = before && claimedFromMs(story.history, before) > settledMs ? before : undefined;
     return [{ attempt, story, plan, placed, touched, settledMs, chosenFromMs, previous }];
   });
-}
-
-/** The firings that a write may have found claimed at this attempt's subscription. A claim's attempt need not have begun. */
-function keysRunningAt({ ledger }: Story, write: Write, { subscription, startMs }: Attempt): (string | undefined)[] {
-  if (write.view?.subscriptions[subscription]?.state !== "running") return [];
-  const claims = ledger.entries.filter(
-    (each) => each.kind === "claimed" && each.subscription === subscription && !each.apart && each.atMs < startMs,
-  );
-  const last = claims.findLast(({ atMs }) => atMs < write.sentMs);
-  return claims
-    .filter((each) => each === last || (each.atMs >= write.sentMs && each.atMs <= write.answeredMs))
-    .map(({ firing }) => firing.key);
 }
 
 /**
