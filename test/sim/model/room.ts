@@ -1,4 +1,4 @@
-import { type Attempt, type History, type Limits, type Rate, UNFINISHED } from "./history.ts";
+import { type Attempt, type History, type Limits, type Rate, type Terms, UNFINISHED } from "./history.ts";
 import { concurrencyOf, intervalMs, limitsDuring, rateNameOf } from "./limits.ts";
 import type { Plan } from "./plans.ts";
 import { groupBy, retryTermsOf, type Story, writeAt } from "./story.ts";
@@ -78,7 +78,7 @@ function stopsOf(history: History, starts: Attempt[], wait: Wait): Span[] {
 /** When any other limit was reached: its group's, or the subscription's `concurrency` or window. */
 export function otherLimitsReached(history: History, stories: Story[], wait: Wait): Span[] {
   const { subscription, group } = wait;
-  const { handoverMs, paceMs, skewMs, sweepEveryMs } = history.terms;
+  const { handoverMs, paceMs, sweepEveryMs } = history.terms;
   const busy = [...history.saturations.filter((each) => each.subscription === subscription), ...history.starvations]
     .filter((each) => each.untilMs > wait.fromMs)
     .map(({ fromMs, untilMs }): Span => [fromMs, untilMs]);
@@ -102,8 +102,7 @@ export function otherLimitsReached(history: History, stories: Story[], wait: Wai
     ...busy,
     ...deploysOfGroupLimits(history, subscription),
     ...turns(history, ofGroup, changesMet(history, members, wait), rates),
-    // Whoever goes on waits, in the queue's whole seconds, until its own clock shows the time of the last visit.
-    ...allPlacesTaken(ofGroup, places, handoverMs + (skewMs && 2 * skewMs + SECOND_MS)),
+    ...allPlacesTaken(ofGroup, places, handoverMs + catchUpMs(history.terms)),
     // A group's choices are made one after another, so slow calls set the pace here too.
     ...(places < Infinity && paceMs > 0 ? ofGroup : []).map(({ startMs }): Span => [startMs, startMs + paceMs]),
     ...(orders.length > 0 ? members : []).flatMap((story) => headKept(story, subscription, orders.includes("strict"))),
@@ -120,6 +119,11 @@ export function otherLimitsReached(history: History, stories: Story[], wait: Wai
       .filter((pause) => pause.group === group)
       .map(({ sentMs, resumedMs }): Span => [sentMs, resumedMs + PAUSE_TAKES_MS]),
   ];
+}
+
+/** Whoever goes on with a queue first waits until its own clock shows the time that the last visitor's gave. */
+function catchUpMs({ skewMs }: Terms): number {
+  return 2 * skewMs;
 }
 
 /** A place that one config has kept and the other frees is noticed only by the sweep. */
@@ -158,7 +162,7 @@ function turns(
       usedUntilMs = after(usedUntilMs);
       if (isStart) startsUntilMs = after(startsUntilMs);
       // Where calls are slow, they set the pace.
-      return [[atMs, usedUntilMs + terms.paceMs]];
+      return [[atMs, usedUntilMs + terms.paceMs + catchUpMs(terms)]];
     });
 }
 
