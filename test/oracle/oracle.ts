@@ -111,20 +111,23 @@ function editSeries(lane: Lane, old: Schedule, next: Schedule, { nowMs, fields }
     const isOwed = !hasEnded && (!undone || (each.attempts > 0 && fields.ifPast !== "skip"));
     const isHad = isSame ? atMs <= until : times.hasOccurrence(next, atMs);
     const isKept = each === lane.running || (isOwed && isHad && hasCome);
-    return isKept ? [{ atMs, dueMs: isFixed(each) ? each.dueMs : atMs + offsetMs, wasMs: each.atMs }] : [];
+    return isKept ? [{ ...each, atMs, dueMs: isFixed(each) ? each.dueMs : atMs + offsetMs, wasMs: each.atMs }] : [];
   });
   const kept = owed.filter((each) => each === owed.find(({ atMs }) => atMs === each.atMs));
   const lastMs = Math.max(isSame ? 0 : lastMadeMs(lane, old, next, nowMs), standing.lastKeptMs(kept, nowMs));
   const placeMs = Math.min(first?.wentOnMs || Infinity, (kept[0] && first?.wentOnMs) || (back ?? first)?.atMs);
   const fromMs = Math.max(nowMs - offsetMs, lastMs + 1, isSame ? placeMs : 0);
-  const wentOnMs = isSteady ? first.wentOnMs : fromMs;
   const taken = [...(lane.made ?? []), ...kept.map(({ atMs }) => atMs)];
   const coming = times.occurrences(next, fromMs, count, taken).map((atMs) => ({ atMs, dueMs: atMs + offsetMs }));
   const room = Math.max(count - lane.closed.length, first && first === lane.running ? 1 : 0);
   lane.open = [...kept, ...coming].slice(0, room).map(({ atMs, dueMs }, position) => {
     const number = lane.closed.length + position + 1;
     const own = first?.name === number ? first : newFiring(number, atMs); // 1
-    return Object.assign(own, { atMs, dueMs, wentOnMs: kept[position] && wentOnMs });
+    return Object.assign(own, {
+      atMs,
+      dueMs,
+      wentOnMs: kept[position] && (isSteady ? kept[position].wentOnMs : fromMs),
+    });
   });
   standing.setExceptedAside(lane, next, isSteady, isSame ? counted : []);
   standing.noteEnd(lane, first, hasEnded ? counted : []);
