@@ -1,4 +1,4 @@
-import { MINUTE_MS } from "../../lib/base/limits.ts";
+import { DAY_MS, MINUTE_MS, SECOND_MS } from "../../lib/base/limits.ts";
 import type { Row } from "../../lib/service/ports.ts";
 import { expanded } from "../../lib/service/store/compact.ts";
 import type { ApiClient } from "./api-client.ts";
@@ -45,13 +45,20 @@ function isOfRacingReplay({ history }: World, writes: Write[], { pk }: Row): boo
   return pk.startsWith("m#replay-") && history.replays.some(races);
 }
 
+/** In two regions the sweep does TTL's work. Here it rests for weeks, by when a record's tags no longer lead to it. */
+function isLeftByRestingSweep({ scenario, nowMs }: World, { ttl = Infinity }: Row): boolean {
+  return scenario.regions !== undefined && ttl * SECOND_MS + 7 * DAY_MS < nowMs;
+}
+
 /** A handler's error quotes its payload's mark, so this finds errors too. */
 function scanFor(world: World, writes: Write[], when: string, isExcused: (row: Row) => boolean): void {
   const marks = writes.flatMap(({ fields }) => fields.payload?.slice(0, MARK_LENGTH) ?? []);
   const holdsMark = (value: unknown) => typeof value === "string" && marks.some((mark) => value.includes(mark));
   for (const { name } of world.scenario.config.topics) {
     const rows = world.aws.table(name).rows();
-    const row = rows.find((each) => !isExcused(each) && Object.values(expanded(each)).some(holdsMark));
+    const row = rows.find(
+      (each) => !isExcused(each) && !isLeftByRestingSweep(world, each) && Object.values(expanded(each)).some(holdsMark),
+    );
     if (!row) continue;
     const detail = `${when}, ${name} has its payload or an error in ${row.pk} ${row.sk}`;
     world.violations.push({ breach: "litter", id: writes[0]?.id, detail });
