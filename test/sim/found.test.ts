@@ -579,3 +579,25 @@ test("while a deploy changes a shared rate, the old and the new config agree on 
   expect(turns.map(([, after]) => after)).toEqual(turns.map(([before]) => before));
   expect(turns.map(([before]) => before)).toContainEqual([0, 1]);
 });
+
+test("a PUT after a cancel fires on time, although a dead firing changed while it was being discarded", async () => {
+  const { rig, table, topic } = await start(
+    { s: { handler: "./s.ts", retry: { attempts: 1 } } },
+    { s: () => Promise.reject(new Error("No.")) },
+  );
+  await topic.put("a", { at: now, repeat: { every: "1h" } });
+  await rig.advance("5s");
+  const putIf = table.putIf.bind(table);
+  // The cancel leaves the dead firing to the consumer, and an operator gets there first.
+  const mishaps = [() => Promise.reject(new Error("Throttled.")), (id) => topic.cancel(id)];
+  table.putIf = async (row, expected) => {
+    if (row.pk.startsWith("m#dead-")) await mishaps.shift()?.(row.pk.slice(2));
+    return putIf(row, expected);
+  };
+  await topic.cancel("a");
+  await rig.advance("1s");
+  await topic.put("a", { delay: "2s" });
+  await rig.advance("3s");
+  expect(mishaps).toEqual([]);
+  expect(rig.attempts).toHaveLength(2);
+});

@@ -1,4 +1,5 @@
 import pMap from "p-map";
+import { Refusal } from "../../base/errors.ts";
 import { isDeathId } from "../../core/attempt/dead-letters.ts";
 import { isDiscardedBy } from "../../core/caller/cancel-and-redrive.ts";
 import type { Command } from "../../core/commands.ts";
@@ -66,11 +67,15 @@ export async function discardDeadFirings(
   await requireLinkedDeadFirings(topic);
   const ids = await idsOf(topic, original.id);
   const cause = original.history.findLast(([, event, subscription]) => event === "cancelled" && !subscription)?.[5];
-  const discard = async (id: string) => {
+  const discard = async (id: string): Promise<void> => {
     const stored = await readStored(topic, id);
     if (!stored || !isDiscardedBy(original, stored.message)) return;
     const cancel = { kind: "cancel", fields: {}, cause, ifMatch: [etagOf(stored.message)] } as const;
-    await ignoring(["finished", "unknown-message"], () => write(id, cancel, stored));
+    await ignoring(["finished", "unknown-message"], () => write(id, cancel, stored)).catch((error) => {
+      // Several may be discarding at once. One that gave up would hold up the original until its pointer came again.
+      if (error instanceof Refusal && error.code === "etag-mismatch") return discard(id);
+      throw error;
+    });
   };
   await pMap(ids.slice(0, limit), discard, { concurrency: DISCARDS_AT_ONCE, stopOnError: false });
   return ids.length <= limit ? original.cancelledAtMs : undefined;
