@@ -33,7 +33,9 @@ export function passedIn(history: History, stories: Story[], asked: Wait): strin
   const turnMs = Math.min(...limitsOver(history, wait).map(({ rate }) => intervalMs(rate)));
   if (turnMs === 0) return undefined;
   // It may take that long to join those that wait, and then it is last in a round.
-  const mostLead = 2 + (history.terms.patienceMs - SECOND_MS) / turnMs;
+  const joiningLead = 2 + (history.terms.patienceMs - SECOND_MS) / turnMs;
+  // Where one beat wakes several, they race for the last start of a period that is nearly full.
+  const mostLead = joiningLead + (turnMs < SECOND_MS ? 2 : 0);
   const starts = startsBefore(history, wait);
   const isHigh = (name: string) => history.terms.subscriptions[name]?.isHigh === true;
   for (const [fromMs, untilMs] of roomIn(wait, otherLimitsReached(history, stories, wait))) {
