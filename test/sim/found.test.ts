@@ -601,3 +601,15 @@ test("a PUT after a cancel fires on time, although a dead firing changed while i
   expect(mishaps).toEqual([]);
   expect(rig.attempts).toHaveLength(2);
 });
+
+test("an exception that lay beyond an expired series' count does not count when a PUT renews it", async () => {
+  const { rig, topic } = await start();
+  const repeat = { every: "1h", count: 2, except: ["2027-03-01T11:00:00Z"] };
+  await topic.pause();
+  await topic.put("a", { at: now, repeat, expiresAt: "2027-03-01T11:30:00Z" });
+  await rig.advance("220m");
+  await topic.put("a", { at: now, repeat });
+  await topic.resume();
+  await rig.advance("5h");
+  expect(rig.attempts.map(({ occurrence }) => occurrence)).toEqual([1, 2]);
+});

@@ -75,9 +75,8 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   const sinceMs = Math.max(pastMs, draft.nowMs - spreadOffsetMs(old), (delivery.closedMs?.at(-1) ?? 0) + 1);
   const ahead = exceptedIn(old, isFixed || hasEnded || place.next ? Infinity : sinceMs, place.atMs);
   const number = (isKept || isClosed ? place.number : place.number - 1) - ahead.count;
-  const passed = hasEnded ? exceptedAfter(old, place, isClosed, pastMs) : 0;
-  const skipped = place.next?.skips ?? 0;
-  const skips = skipped + Math.min(passed, Math.max((old.repeat?.count ?? Infinity) - number - skipped, 0));
+  const passed = hasEnded ? exceptedAfter(old, delivery, place, isClosed, pastMs) : 0;
+  const skips = (place.next?.skips ?? 0) + passed;
 
   // It goes on from now, and after what it keeps. In the same times it has its place, and in others what it has made.
   const owedMs = isFinished(state) ? [] : overdueInBoth(draft, delivery, old).filter((ms) => !isKept || ms !== atMs);
@@ -114,10 +113,14 @@ function isExceptedAt(schedule: Schedule, atMs: number): boolean {
   return exceptedIn(schedule, atMs, atMs + 1).count > 0;
 }
 
-/** How many excepted occurrences have come since the one at which a series ended. */
-function exceptedAfter(old: Schedule, { atMs, next }: Place, isClosed: boolean, pastMs: number): number {
-  const overdue = next?.owedMs?.filter((ms) => isExceptedAt(old, ms)) ?? [];
-  return overdue.length + exceptedIn(old, next?.fromMs ?? atMs + (isClosed ? 1 : 0), pastMs).count;
+/** How many excepted occurrences have come since the one at which a series ended, as far as its `count` went. */
+function exceptedAfter(old: Schedule, made: Delivery, place: Place, isClosed: boolean, pastMs: number): number {
+  const { atMs, number, next = { fromMs: atMs + Number(isClosed) } } = place;
+  const before = { dueAtMs: atMs, occurrence: { atMs: 0, number: number - Number(!isClosed && !next.owedMs), next } };
+  const last = latestBy(withExcepted(old), before, pastMs + spreadOffsetMs(old) - 1, { closedMs: made.closedMs });
+  const lastMs = (last.occurrence as Place).atMs;
+  const overdue = next.owedMs?.filter((ms) => ms <= lastMs && isExceptedAt(old, ms)) ?? [];
+  return overdue.length + exceptedIn(old, next.fromMs, lastMs + 1).count;
 }
 
 /** The same firing under its key, at what may be a new time. */
