@@ -613,3 +613,13 @@ test("an exception that lay beyond an expired series' count does not count when 
   await rig.advance("5h");
   expect(rig.attempts.map(({ occurrence }) => occurrence)).toEqual([1, 2]);
 });
+
+test("a spread that is added to a finished series does not bring back the exceptions that ended it", async () => {
+  const { rig, topic } = await start();
+  const repeat = { every: "1m", count: 2 };
+  await topic.put("a", { at: now, repeat: { ...repeat, except: ["2027-03-01T08:01:00Z"] } });
+  await rig.advance("61s");
+  await topic.put("a", { at: now, repeat, spread: "1h" });
+  await rig.advance("2h");
+  expect(rig.attempts.map(({ occurrence }) => occurrence)).toEqual([1]);
+});

@@ -72,10 +72,11 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   const isKept = isUnderWay(delivery) || (hasCome && isOwed && isHad);
 
   // An excepted occurrence counts once it, or a later one, has come. One that is `ahead` gives its number back.
-  const sinceMs = Math.max(pastMs, draft.nowMs - spreadOffsetMs(old), (delivery.closedMs?.at(-1) ?? 0) + 1);
+  const cameMs = Math.max(pastMs, draft.nowMs - spreadOffsetMs(old));
+  const sinceMs = Math.max(cameMs, (delivery.closedMs?.at(-1) ?? 0) + 1);
   const ahead = exceptedIn(old, isFixed || hasEnded || place.next ? Infinity : sinceMs, place.atMs);
   const number = (isKept || isClosed ? place.number : place.number - 1) - ahead.count;
-  const passed = hasEnded ? exceptedAfter(old, delivery, place, isClosed, pastMs) : 0;
+  const passed = hasEnded ? exceptedAfter(old, delivery, place, isClosed, cameMs) : 0;
   const skips = (place.next?.skips ?? 0) + passed;
 
   // It goes on from now, and after what it keeps. In the same times it has its place, and in others what it has made.
