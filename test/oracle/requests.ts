@@ -45,13 +45,13 @@ function drawRepeat(dice: Dice, nowMs: number, rule = dice.pick(RULES)): Repeat 
   const until = (Math.round(nowMs / HOUR_MS / 3) * 3 + dice.between(-1, 12) * 3) * HOUR_MS;
   const end = dice.chance(0.2) ? { until } : { count: dice.between(1, 6) };
   const { every, cron, rrule } = rule;
-  const except = dice.chance(0.15) ? drawExcept(dice, nowMs) : undefined;
+  const except = dice.chance(0.4) ? drawExcept(dice, nowMs) : undefined;
   return { every, cron, rrule, except, ...end, missed: dice.pick([undefined, "all", "latest", "skip"]) };
 }
 
 function drawExcept(dice: Dice, nowMs: number): Repeat["except"] {
   return Array.from({ length: dice.between(1, 3) }, () => {
-    const atMs = (Math.round(nowMs / HOUR_MS / 3) + dice.between(-2, 16)) * 3 * HOUR_MS;
+    const atMs = (Math.round(nowMs / HOUR_MS / 3) + dice.between(-2, dice.pick([5, 16]))) * 3 * HOUR_MS;
     return dice.chance(0.5) ? atMs : new Date(atMs).toISOString().slice(0, 10);
   });
 }
@@ -69,7 +69,7 @@ export function drawMessage(
   if (kind !== "series" || dice.chance(0.6)) Object.assign(fields, drawTime(dice, nowMs));
   if (kind === "reminders") fields.reminders = drawReminders(dice);
   if (kind === "series") fields.repeat = drawRepeat(dice, nowMs);
-  if (dice.chance(0.1)) fields.spread = hours(1);
+  if (dice.chance(0.15)) fields.spread = hours(dice.pick([1, 1, 12]));
   if (dice.chance(0.08)) fields.expiresAt = (fields.at ?? nowMs) + dice.pick([HOUR_MS, DAY_MS, 3 * DAY_MS]);
   return fields;
 }
@@ -89,7 +89,7 @@ export function drawEdit(dice: Dice, nowMs: number, schedule: Schedule, sent: Fi
   if (kind === "part" && !repeat) changed.reminders = drawReminders(dice, reminders);
   if (kind === "convert") Object.assign(changed, { repeat: repeat ? null : drawRepeat(dice, nowMs), reminders: null });
   if (kind === "nothing") changed.body = `${dice.between(1, 3)}`;
-  if (dice.chance(0.05)) changed.spread = dice.pick([null, hours(1), hours(2)]);
+  if (dice.chance(0.1)) changed.spread = dice.pick([null, hours(1), hours(2), hours(12)]);
   if (dice.chance(0.5)) return { kind: "patch", fields: changed };
   const isTimeless = changed.delay !== undefined || (repeat && dice.chance(0.4));
   const { spread, expiresAt } = sent.at(-1) as Fields;

@@ -107,13 +107,8 @@ export function runSequence(seed: number, tally: Tally, trace?: (line: string) =
   for (let left = dice.between(3, 12); left > 0 && nowMs < (record.keepUntilMs ?? Infinity); left--) {
     const { schedule, lanes } = referee.message;
     const isCancelled = lanes.a.stopped === "cancelled";
-    // The oracle lists no occurrence past a series' end, so it cannot tell which of those were excepted.
-    const hasEndedWithExceptions =
-      schedule.except &&
-      (nowMs > schedule.expiresAt ||
-        Object.values(lanes).some(({ open, running }) => open.every((each) => each === running)));
     const step = dice.weighted({
-      edit: hasEndedWithExceptions ? 0 : 8,
+      edit: 8,
       cancel: isCancelled ? 0 : 1.5,
       fire: 1,
       redrive: lanes.a.stopped ? 1 : 0.3,
