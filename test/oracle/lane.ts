@@ -138,10 +138,10 @@ export function setExceptedAside(lane: Lane, schedule: Schedule, areSame = false
 /** What came before this by either spread has come. A longer spread brings no excepted occurrence back. */
 export function passedByMs(lane: Lane, old: Schedule, next: Schedule, nowMs: number, first?: Firing): number {
   const endMs = Math.min(nowMs - old.offsetMs, (first ?? lane.closed.at(-1))?.atMs ?? 0);
-  const isRegained = (atMs: number) => atMs < endMs && isExcepted(old, atMs);
-  if (old.except && occurrences({ ...old, until: endMs }, nowMs - next.offsetMs, Infinity).some(isRegained)) {
-    lane.made = [...(lane.made ?? []), endMs - 1];
-  }
+  const regainsAny = (each: Schedule) =>
+    each.except &&
+    occurrences({ ...each, until: endMs - 1 }, nowMs - next.offsetMs, Infinity).some((atMs) => isExcepted(each, atMs));
+  if ([old, next].some(regainsAny)) lane.made = [...(lane.made ?? []), endMs - 1];
   return nowMs - Math.min(next.offsetMs, old.offsetMs);
 }
 
@@ -159,10 +159,8 @@ export function takeExceptedBack(lane: Lane, pastMs: number, isFirstBegun: boole
   return { counted, back: excepted.find((each) => Number(each.name) < firstNumber && !hasCome(each)) };
 }
 
-/** After an edit. A series that stays ended does not go on, and so does not pass an exception that has `counted` again. */
-export function noteEnd(lane: Lane, first: Firing | undefined, counted: Firing[]): void {
-  lane.cutOff = lane.open[0] ? undefined : first;
-  if (!lane.open[0]) lane.excepted = lane.excepted?.filter(({ atMs }) => !counted.some((each) => each.atMs === atMs));
+export function hasHadOccurrence({ open, closed, cutOff }: Lane): boolean {
+  return [...open, ...closed, cutOff].some((each) => typeof each?.name === "number");
 }
 
 /** What `missed` does to the occurrences that have not started. */

@@ -38,9 +38,9 @@ export function apply(message: Message, edit: Edit): void {
     const isAnother = !isSeries(next) && isSpent(lane) && (at === undefined || due?.dueMs !== dueMsOf(next)); // 3
     const isAnew = !isCarried || (isPut && !isKept && (isAnother || (isSeries(old) && isSeries(next) && !current[0]))); // 8
     if (undone) lane.stopped = undefined;
-    if (isAnew) begin(lane, old, next, edit);
+    if (isAnew || (isSeries(next) && !standing.hasHadOccurrence(lane))) begin(lane, old, next, edit);
     else if (isSeries(next)) editSeries(lane, old, next, edit, undone);
-    else if (nextOf(lane)) editReminders(lane, isSeries(old) ? times.only(due) : old, next, edit, !!undone);
+    else if (nextOf(lane)) editReminders(lane, times.single(old, due), next, edit, !current.includes(lane.open[0]));
     else if (due && lane.stopped === "dead") standing.stayDead(lane, due, old, next);
   }
 }
@@ -123,14 +123,11 @@ function editSeries(lane: Lane, old: Schedule, next: Schedule, { nowMs, fields }
   lane.open = [...kept, ...coming].slice(0, room).map(({ atMs, dueMs }, position) => {
     const number = lane.closed.length + position + 1;
     const own = first?.name === number ? first : newFiring(number, atMs); // 1
-    return Object.assign(own, {
-      atMs,
-      dueMs,
-      wentOnMs: kept[position] && (isSteady ? kept[position].wentOnMs : fromMs),
-    });
+    const wentOnMs = kept[position] && (isSteady ? kept[position].wentOnMs : fromMs);
+    return Object.assign(own, { atMs, dueMs, wentOnMs });
   });
   standing.setExceptedAside(lane, next, isSteady, isSame ? counted : []);
-  standing.noteEnd(lane, first, hasEnded ? counted : []);
+  lane.cutOff = lane.open[0] ? undefined : first;
 }
 
 export function cancel({ lanes }: Message): void {

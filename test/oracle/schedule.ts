@@ -93,8 +93,9 @@ export function keepTimes(next: Schedule, old: Schedule, at: number | undefined)
   next.givenMs = (isSeries(next) ? at : undefined) ?? old.givenMs;
 }
 
-/** The schedule of a message that has this one firing. */
-export function only(firing: { dueMs: number } | undefined): Schedule {
+/** In place of a series, the schedule of a message that has this one firing. */
+export function single(schedule: Schedule, firing: { dueMs: number } | undefined): Schedule {
+  if (!isSeries(schedule)) return schedule;
   return { startMs: firing?.dueMs ?? 0, offsetMs: 0, zone: "UTC", expiresAt: Infinity, reminders: [] };
 }
 

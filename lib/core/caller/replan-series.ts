@@ -48,7 +48,7 @@ export function beginSeries(draft: Draft, delivery: Delivery, edit: Edit, from?:
 export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: Edit): void {
   const { schedule } = draft.message;
   const { firing, attempts, state } = delivery;
-  const place = firing.occurrence ?? { number: 0, atMs: old.startMs - 1 };
+  const place = firing.occurrence as Place;
   const atMs = inNewZone(old, schedule, place.atMs);
   // One that has started, or was fired early, keeps its due time.
   const hasBegun = attempts > 0 || firing.dueAtMs !== place.atMs + spreadOffsetMs(old);
@@ -62,7 +62,7 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
 
   // Does the current occurrence keep its number? It must have come, be owed, and still be one of the series'.
   const pastMs = draft.nowMs - spreadOffsetMs(schedule);
-  const isClosed = delivery.spent === true || !firing.occurrence;
+  const isClosed = delivery.spent === true;
   const hasEnded = isClosed || state === "expired";
   const isSame = !hasEnded && isSameTimeline(old, schedule);
   const isExcepted = isExceptedAt(schedule, atMs);
@@ -72,11 +72,10 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   const isKept = isUnderWay(delivery) || (hasCome && isOwed && isHad);
 
   // An excepted occurrence counts once it, or a later one, has come. One that is `ahead` gives its number back.
-  const cameMs = Math.max(pastMs, draft.nowMs - spreadOffsetMs(old));
-  const sinceMs = Math.max(cameMs, (delivery.closedMs?.at(-1) ?? 0) + 1);
-  const ahead = exceptedIn(old, isFixed || hasEnded || place.next ? Infinity : sinceMs, place.atMs);
+  const sinceMs = Math.max(pastMs, draft.nowMs - spreadOffsetMs(old), (delivery.closedMs?.at(-1) ?? 0) + 1);
+  const ahead = exceptedIn(old, isFixed || isClosed || place.next ? Infinity : sinceMs, place.atMs);
   const number = (isKept || isClosed ? place.number : place.number - 1) - ahead.count;
-  const passed = hasEnded ? exceptedAfter(old, delivery, place, isClosed, cameMs) : 0;
+  const passed = hasEnded ? exceptedAfter(old, delivery, place, isClosed, sinceMs) : 0;
   const skips = (place.next?.skips ?? 0) + passed;
 
   // It goes on from now, and after what it keeps. In the same times it has its place, and in others what it has made.
@@ -94,11 +93,11 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   const made = { closedMs: delivery.closedMs, ...(isKept && { firing: current }) };
   const found = stays ? current : nextOccurrence(schedule, current, made);
   if (!found && hasEnded) {
-    // The exceptions that have counted may be gone from the new schedule, or lie past its end.
-    const isUnchanged = isSameTimeline(old, schedule) && JSON.stringify(old.repeat) === JSON.stringify(schedule.repeat);
-    if (firing.occurrence && (passed > 0 || place.next) && !isUnchanged) {
-      delivery.firing = { ...firing, occurrence: { ...place, next: { fromMs, skips: skips || undefined } } };
-    }
+    // It notes where it went on from, since the exceptions after that time will count as they come.
+    const next = { fromMs, skips: skips - ahead.count || undefined };
+    const [was, is] = [old, schedule].map((each) => JSON.stringify([each.repeat, spreadOffsetMs(each)]));
+    const isUnchanged = isSameTimeline(old, schedule) && was === is;
+    if (!isUnchanged) delivery.firing = { ...firing, occurrence: { ...place, next } };
     return;
   }
   // One that ends here is left where a later edit would go on.
@@ -139,7 +138,8 @@ export function endSkipped(draft: Draft, delivery: Delivery): void {
 /** The series has left an excepted occurrence behind for good, even if a longer spread makes its time come again. */
 function keepExceptionsPassed({ message, nowMs }: Draft, delivery: Delivery, old: Schedule, place: Place): void {
   const endMs = Math.min(nowMs - spreadOffsetMs(old), place.atMs);
-  if (exceptedIn(old, nowMs - spreadOffsetMs(message.schedule), endMs).count === 0) return;
+  const fromMs = nowMs - spreadOffsetMs(message.schedule);
+  if ([old, message.schedule].every((each) => exceptedIn(each, fromMs, endMs).count === 0)) return;
   delivery.closedMs = [...(delivery.closedMs ?? []), endMs - 1].sort((a, b) => a - b);
 }
 

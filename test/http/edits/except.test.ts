@@ -75,3 +75,33 @@ test("an excepted date is a day of the offset that the start is written in", asy
   await s.advance("5 days");
   expect(s.dueTimes()).toEqual(["2027-01-01T18:30:00.000Z", "2027-01-03T18:30:00.000Z"]);
 });
+
+test("the same PUT, sent again later, does not revive a series whose added occurrences are all excepted", async () => {
+  const s = await start();
+  await s.put("r", { repeat: { ...daily().repeat, count: 1 } });
+  for (let puts = 0; puts < 3; puts++) {
+    await s.advance("60h");
+    await s.put("r", { repeat: { ...daily(4).repeat, count: 2 } });
+  }
+  await s.advance("2 days");
+  expect(fired(s)).toEqual(["1#1"]);
+});
+
+test("a series that had no occurrence starts anew when a PUT gives it some", async () => {
+  const s = await start();
+  const at = "2027-01-01T09:00:00Z";
+  await s.put("r", { at, repeat: { ...daily(1).repeat, count: 1 }, ifPast: "skip" });
+  await s.advance("60h");
+  await s.put("r", { at, ...daily() });
+  await s.advance("6 days");
+  expect(fired(s)).toEqual(["4#4", "5#5"]);
+});
+
+test("a series that has expired before its excepted days gets them back from a PUT that renews it", async () => {
+  const s = await start();
+  await s.put("r", { ...daily(2, 3), expiresAt: "2027-01-01T12:00:00Z" });
+  await s.advance("14h");
+  await s.put("r", daily());
+  await s.advance("6 days");
+  expect(fired(s)).toEqual(["1#1", "2#2", "3#3", "4#4", "5#5"]);
+});
