@@ -16,11 +16,12 @@ export function checkExact(story: Story): void {
       continue;
     }
     story.claimOf.set(attempt, claim);
-    const moved = claim.apart
-      ? []
-      : newerPlans(story, claim, attempt).map((each) => each.deliveries[attempt.subscription]?.dueMs);
-    const dueTimes = [claim.firing.dueMs, ...moved];
-    if (claim.firing.name !== (attempt.reminder ?? attempt.occurrence) || !dueTimes.includes(attempt.dueAtMs)) {
+    const edited = (claim.apart ? [] : newerPlans(story, claim, attempt))
+      .map(({ deliveries }) => deliveries[attempt.subscription])
+      .filter((each) => each?.key === attempt.key);
+    const isIt = ({ name, dueMs }: Pick<Entry["firing"], "name" | "dueMs">) =>
+      name === (attempt.reminder ?? attempt.occurrence) && dueMs === attempt.dueAtMs;
+    if (![claim.firing, ...edited].some(isIt)) {
       report("stale", `${describe(attempt)} is not the firing that was claimed`);
     }
     if (claim.apart) checkApart(story, claim, attempt);
