@@ -1,6 +1,14 @@
 import { type Firing, nextOf } from "../../oracle/lane.ts";
 import type { Message } from "../../oracle/oracle.ts";
-import { Disagreement, eventsBetween, type Happening, isLive, Referee, type Snapshot } from "../../oracle/referee.ts";
+import {
+  Disagreement,
+  eventsBetween,
+  type Happening,
+  isLive,
+  Referee,
+  type Snapshot,
+  type Standing,
+} from "../../oracle/referee.ts";
 import { isSameRule, isSeries } from "../../oracle/schedule.ts";
 import { actingKind, checkAnswer, type Version } from "./answers.ts";
 import type { Attempt, History, Report, Write } from "./history.ts";
@@ -45,8 +53,8 @@ export class Ledger {
   /** When the message was cancelled, in bulk too, or erased. */
   readonly stoppedMs: number[] = [];
   /**
-   * When a series passed over missed occurrences and started none, a claimed replay or dead firing was cancelled, or one
-   * that had its place went back into its line.
+   * When a missed or overtaken firing was passed over and none started, a claimed replay or dead firing was cancelled, or
+   * one that had its place went back into its line.
    */
   readonly passedOverMs: number[] = [];
   /** After one disagreement, the next would say nothing new. */
@@ -150,12 +158,15 @@ export class Ledger {
   #follow(referee: Referee, after: Snapshot, atMs: number): void {
     const events = eventsBetween(referee.snapshot, after);
     const asked = events.find(([, , subscription]) => subscription === undefined)?.[1];
+    const isPassedOver = ([name, was]: [string, Standing]) => {
+      const now = after.deliveries[name];
+      if (was.leaseId || now?.leaseId) return false;
+      return (!asked && now?.name !== was.name) || (was.ticket === "placed" && now?.ticket === "waiting");
+    };
     const hasMissed = ([, what, name = ""]: (typeof events)[number]) =>
       what === "missed" && !after.deliveries[name]?.leaseId;
-    const hasLostPlace = Object.entries(referee.snapshot.deliveries).some(
-      ([name, { ticket, leaseId }]) => ticket === "placed" && !leaseId && after.deliveries[name]?.ticket === "waiting",
-    );
-    if (events.some(hasMissed) || hasLostPlace) this.passedOverMs.push(atMs);
+    if (events.some(hasMissed) || Object.entries(referee.snapshot.deliveries).some(isPassedOver))
+      this.passedOverMs.push(atMs);
     const isDiscard = asked === "cancelled" && isLive(after);
     const write = asked === undefined || isDiscard ? undefined : this.#take(KINDS_OF[asked], atMs);
     const { schedule, lanes } = referee.message;
