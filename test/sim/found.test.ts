@@ -623,3 +623,21 @@ test("a spread that is added to a finished series does not bring back the except
   await rig.advance("2h");
   expect(rig.attempts.map(({ occurrence }) => occurrence)).toEqual([1]);
 });
+
+test("a place that was never used does not let a second attempt start under a limit that was lowered since", async () => {
+  const configOf = (concurrency) => ({
+    topics: { t: { subscriptions: { s: { handler: "./s.ts", timeout: "5m", perGroup: { concurrency } } } } },
+  });
+  const rig = await createTestRig({ config: configOf(2), handlers: { t: { s: () => rig.sleep("4m") } }, now });
+  const [table, topic] = [rig.ports.table("t"), rig.service.client.topic("t")];
+  await topic.batch([1, 2].map((n) => ({ id: `m${n}`, group: "g", delay: `${5 * n}s` })));
+  const putIf = table.putIf.bind(table);
+  table.putIf = (row, expected) => (row.pk === "m#m1" ? Promise.reject(new Error("Throttled.")) : putIf(row, expected));
+  await rig.advance("15s");
+  delete table.putIf;
+  await rig.redeploy(configOf(1));
+  await rig.advance("12m");
+  const [first, second] = rig.attempts;
+  expect([first.id, second.id]).toEqual(["m2", "m1"]);
+  expect(second.startedAt - first.startedAt).toBeGreaterThanOrEqual(240_000);
+});

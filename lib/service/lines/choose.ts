@@ -123,7 +123,8 @@ export async function chooseNewcomers(
     // Those that have the rate's starts in hand came before any that have begun to wait since.
     const isOpen = !limits.ordered && (!isBusy(state, clock.nowMs()) || hasStarts(purse, clock.nowMs()));
     const candidates = newcomers.filter(({ key }) => isOpen || places.some((place) => place.key === key));
-    if (withRoom(state, candidates, limits).length < candidates.length) {
+    const isOverfull = candidates.length > 0 && places.length > (limits.concurrency ?? Infinity);
+    if (isOverfull || withRoom(state, candidates, limits).length < candidates.length) {
       state = { ...state, places: (await readHolders(topic, line, places)).map(({ place }) => place) };
     }
     const { choices, state: next } = await choose(topic, line, { state, limits }, candidates, { purse });

@@ -14,17 +14,21 @@ export interface Holder {
   delivery: Delivery;
 }
 
-/** The places that are still taken. Their records tell, so a crash leaks none. */
+/**
+ * The places that are still taken. Their records tell, so a crash leaks none. Those that are running come first, since
+ * under a limit that was lowered only the first places may be used.
+ */
 export async function readHolders(topic: Topic, { subscription }: Line, places: readonly Place[]): Promise<Holder[]> {
   const records = await readMany(
     topic,
     places.map(({ id }) => id),
   );
-  return places.flatMap((place) => {
+  const holders = places.flatMap((place) => {
     const stored = records.get(place.id);
     const delivery = stored && findDelivery(stored.message, subscription);
     return delivery && holdsPlace(stored.message, subscription, place.key) ? [{ place, stored, delivery }] : [];
   });
+  return holders.sort((a, b) => Number(!a.delivery.lease) - Number(!b.delivery.lease));
 }
 
 /** A write takes the place of a holder that will not use it. */
