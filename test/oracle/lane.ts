@@ -159,10 +159,6 @@ export function takeExceptedBack(lane: Lane, pastMs: number, isFirstBegun: boole
   return { counted, back: excepted.find((each) => Number(each.name) < firstNumber && !hasCome(each)) };
 }
 
-export function hasHadOccurrence({ open, closed, cutOff }: Lane): boolean {
-  return [...open, ...closed, cutOff].some((each) => typeof each?.name === "number");
-}
-
 /** What `missed` does to the occurrences that have not started. */
 export function miss(lane: Lane, { missed = "all" }: Schedule, nowMs: number): void {
   const past = lane.open.filter(({ dueMs }) => dueMs <= nowMs);

@@ -38,7 +38,7 @@ export function apply(message: Message, edit: Edit): void {
     const isAnother = !isSeries(next) && isSpent(lane) && (at === undefined || due?.dueMs !== dueMsOf(next)); // 3
     const isAnew = !isCarried || (isPut && !isKept && (isAnother || (isSeries(old) && isSeries(next) && !current[0]))); // 8
     if (undone) lane.stopped = undefined;
-    if (isAnew || (isSeries(next) && !standing.hasHadOccurrence(lane))) begin(lane, old, next, edit);
+    if (isAnew) begin(lane, old, next, edit);
     else if (isSeries(next)) editSeries(lane, old, next, edit, undone);
     else if (nextOf(lane)) editReminders(lane, times.single(old, due), next, edit, !current.includes(lane.open[0]));
     else if (due && lane.stopped === "dead") standing.stayDead(lane, due, old, next);

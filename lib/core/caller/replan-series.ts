@@ -48,7 +48,7 @@ export function beginSeries(draft: Draft, delivery: Delivery, edit: Edit, from?:
 export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: Edit): void {
   const { schedule } = draft.message;
   const { firing, attempts, state } = delivery;
-  const place = firing.occurrence as Place;
+  const place = firing.occurrence ?? { number: 0, atMs: old.startMs - 1 };
   const atMs = inNewZone(old, schedule, place.atMs);
   // One that has started, or was fired early, keeps its due time.
   const hasBegun = attempts > 0 || firing.dueAtMs !== place.atMs + spreadOffsetMs(old);
@@ -62,7 +62,7 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
 
   // Does the current occurrence keep its number? It must have come, be owed, and still be one of the series'.
   const pastMs = draft.nowMs - spreadOffsetMs(schedule);
-  const isClosed = delivery.spent === true;
+  const isClosed = delivery.spent === true || !firing.occurrence;
   const hasEnded = isClosed || state === "expired";
   const isSame = !hasEnded && isSameTimeline(old, schedule);
   const isExcepted = isExceptedAt(schedule, atMs);
@@ -92,12 +92,11 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   const stays = isUnderWay(delivery) || (isKept && !isExcepted);
   const made = { closedMs: delivery.closedMs, ...(isKept && { firing: current }) };
   const found = stays ? current : nextOccurrence(schedule, current, made);
-  if (!found && hasEnded) {
+  if (!found && hasEnded && isUnchanged(old, schedule)) return;
+  if (!found && hasEnded && firing.occurrence) {
     // It notes where it went on from, since the exceptions after that time will count as they come.
     const next = { fromMs, skips: skips - ahead.count || undefined };
-    const [was, is] = [old, schedule].map((each) => JSON.stringify([each.repeat, spreadOffsetMs(each)]));
-    const isUnchanged = isSameTimeline(old, schedule) && was === is;
-    if (!isUnchanged) delivery.firing = { ...firing, occurrence: { ...place, next } };
+    delivery.firing = { ...firing, occurrence: { ...place, next } };
     return;
   }
   // One that ends here is left where a later edit would go on.
@@ -107,6 +106,11 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   if (found) return;
   stop(delivery, "expired");
   note(draft, "expired", delivery, "the series has ended");
+}
+
+function isUnchanged(old: Schedule, next: Schedule): boolean {
+  const [was, is] = [old, next].map((each) => JSON.stringify([each.repeat, spreadOffsetMs(each)]));
+  return isSameTimeline(old, next) && was === is;
 }
 
 function isExceptedAt(schedule: Schedule, atMs: number): boolean {

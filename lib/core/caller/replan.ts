@@ -18,12 +18,12 @@ export function replan(draft: Draft, delivery: Delivery, edit: Edit): void {
   const { schedule } = draft.message;
   if (schedule.repeat && delivery.state === "dead") keepApart(draft, delivery);
   if (!schedule.repeat) replanReminders(draft, delivery, edit);
-  else if (edit.old.repeat && delivery.firing.occurrence) replanSeries(draft, delivery, edit);
-  else if (!edit.old.repeat && isFirstOccurrence(draft, delivery, edit.old)) {
+  else if (edit.old.repeat) replanSeries(draft, delivery, edit);
+  else if (isFirstOccurrence(draft, delivery, edit.old)) {
     delivery.firing = { dueAtMs: delivery.firing.dueAtMs, occurrence: firstOfSeries(schedule)?.occurrence };
     if (delivery.spent) close(draft, delivery);
     replanSeries(draft, delivery, edit);
-  } else if (!edit.old.repeat || firstOfSeries(schedule)) restart(draft, delivery, edit);
+  } else restart(draft, delivery, edit);
   Object.assign(delivery, schedule.repeat ? { closed: undefined, setAside: undefined } : { closedMs: undefined });
   dieIfNowOvertaken(draft, delivery);
 }

@@ -87,14 +87,19 @@ test("the same PUT, sent again later, does not revive a series whose added occur
   expect(fired(s)).toEqual(["1#1"]);
 });
 
-test("a series that had no occurrence starts anew when a PUT gives it some", async () => {
+test.each([
+  ["goes on from now", [{ count: 3 }], ["4#2", "5#3"]],
+  ["does not make the exception that has passed", [{ count: 1 }], []],
+  ["is not revived by the same PUT", [2, 2].map((count) => ({ count, except: ["2027-01-04"] })), []],
+])("a series that had no occurrence %s", async (_, repeats, expected) => {
   const s = await start();
-  const at = "2027-01-01T09:00:00Z";
-  await s.put("r", { at, repeat: { ...daily(1).repeat, count: 1 }, ifPast: "skip" });
-  await s.advance("60h");
-  await s.put("r", { at, ...daily() });
+  await s.put("r", { repeat: { ...daily(1).repeat, count: 1 }, ifPast: "skip" });
+  for (const repeat of repeats) {
+    await s.advance("60h");
+    await s.put("r", { repeat: { cron: "0 9 * * *", ...repeat }, ifPast: "fire" });
+  }
   await s.advance("6 days");
-  expect(fired(s)).toEqual(["4#4", "5#5"]);
+  expect(fired(s)).toEqual(expected);
 });
 
 test("a series that has expired before its excepted days gets them back from a PUT that renews it", async () => {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { start } from "../../http/harness.ts";
 import { restart } from "./stopped.ts";
 
 const idsOf = (messages) => messages.map(({ id, of }) => (of ? `of ${of}` : id)).sort();
@@ -112,4 +113,25 @@ test("what a release delivered last can be replayed, at a subscription whose sib
   await s.advance("5s");
   expect(json.replayed).toBe(2);
   expect(s.attempts.flatMap(({ id, replay }) => (replay ? id : [])).sort()).toEqual(["due-retrying", "fired"]);
+});
+
+test("a stored series that was skipped whole has used up its count", async () => {
+  const s = await start();
+  const at = "2026-12-31T23:00:00Z";
+  const [startMs, nowMs] = [Date.parse(at), s.ports.clock.nowMs()];
+  const skipped = { subscription: "main", state: "expired", serial: 1, attempts: 0, nextAtMs: startMs };
+  const doc = JSON.stringify({
+    ...{ generation: "D4gZM_Pmo3Al", version: 1, shard: 5, createdAtMs: nowMs, firings: 1, tokens: [] },
+    schedule: { startMs, repeat: { rule: { every: { months: 0, days: 0, ms: 600_000 } }, count: 3, missed: "latest" } },
+    deliveries: [{ ...skipped, firing: { dueAtMs: startMs } }],
+    history: [[nowMs, "scheduled"]],
+    finishedAtMs: nowMs,
+    keepUntilMs: nowMs + 86_400_000,
+  });
+  await s.table.put({ pk: "m#r", sk: "m", format: 1, stamp: "stored", doc, body: "null" });
+  for (const count of [3, 4]) {
+    await s.put("r", { at, repeat: { every: "10m", count }, ifPast: "skip" });
+    await s.advance("1h");
+    expect(firingsOf(s, "r", "main")).toEqual(count === 3 ? [] : [4]);
+  }
 });

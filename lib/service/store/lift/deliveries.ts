@@ -1,6 +1,6 @@
 import type { State } from "../../../api/responses.ts";
 import { unlessEmpty } from "../../../core/record/draft.ts";
-import { latestBy, reminderFirings, spreadOffsetMs } from "../../../core/record/firings.ts";
+import { firstOfSeries, latestBy, reminderFirings, spreadOffsetMs } from "../../../core/record/firings.ts";
 import type { Delivery, Firing, MessageRecord, Progress, Schedule } from "../../../core/record/record.ts";
 
 // Formats 1 and 2 stored the exceptions that an edit left, and read the rest off the history. Today's stores the facts.
@@ -52,14 +52,17 @@ function liftSchedule({ schedule, history, version, createdAtMs }: MessageRecord
   };
 }
 
-function liftDelivery({ schedule, of }: MessageRecord, old: OldDelivery): Delivery {
+function liftDelivery({ schedule, of, finishedAtMs = 0 }: MessageRecord, old: OldDelivery): Delivery {
   const { state, failures, alone, spent, reminded, reminderOrder, skipsBeforeMs, ...facts } = old;
   const { firing } = old;
   const progress = progressOf(schedule, old);
+  // A series that was skipped whole named no occurrence, although all of them have counted.
+  const first = progress.spent && !firing.occurrence ? firstOfSeries(schedule) : undefined;
+  const current = first ? latestBy(schedule, first, finishedAtMs) : firing;
   return {
     ...facts,
     ...progress,
-    firing: skipsBeforeMs === undefined ? firing : skipping(schedule, firing, skipsBeforeMs),
+    firing: skipsBeforeMs === undefined ? current : skipping(schedule, firing, skipsBeforeMs),
     closed: of ? undefined : unlessEmpty(closedReminders(schedule, firing, reminderOrder)),
     closedMs: progress.spent && firing.occurrence ? [firing.occurrence.atMs] : undefined,
   };
