@@ -46,8 +46,8 @@ function isOfRacingReplay({ history }: World, writes: Write[], { pk }: Row): boo
 }
 
 /** In two regions the sweep does TTL's work. Here it rests for weeks, by when a record's tags no longer lead to it. */
-function isLeftByRestingSweep({ scenario, nowMs }: World, { ttl = Infinity }: Row): boolean {
-  return scenario.regions !== undefined && ttl * SECOND_MS + 7 * DAY_MS < nowMs;
+function isLeftByRestingSweep({ scenario, nowMs }: World, writes: Write[], { ttl = Infinity }: Row): boolean {
+  return scenario.regions !== undefined && writes.at(-1)?.isByTag === true && ttl * SECOND_MS + 7 * DAY_MS < nowMs;
 }
 
 /** A handler's error quotes its payload's mark, so this finds errors too. */
@@ -57,7 +57,8 @@ function scanFor(world: World, writes: Write[], when: string, isExcused: (row: R
   for (const { name } of world.scenario.config.topics) {
     const rows = world.aws.table(name).rows();
     const row = rows.find(
-      (each) => !isExcused(each) && !isLeftByRestingSweep(world, each) && Object.values(expanded(each)).some(holdsMark),
+      (each) =>
+        !isExcused(each) && !isLeftByRestingSweep(world, writes, each) && Object.values(expanded(each)).some(holdsMark),
     );
     if (!row) continue;
     const detail = `${when}, ${name} has its payload or an error in ${row.pk} ${row.sk}`;

@@ -118,6 +118,7 @@ export class Instance {
 
   /** One trip to AWS, during which every other instance gets its turns. */
   call<T>(call: Call<T>): Promise<T> {
+    this.#world.noteUse(this.config);
     return new Promise((resolve, reject) => {
       if (!this.isAlive) return;
       const { dice, scenario, clock, nowMs: sentMs } = this.#world;

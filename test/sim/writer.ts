@@ -57,13 +57,14 @@ export class Writer {
     const entry = { kind, id, fields };
     if (way === "transaction") return this.#transact(write, entry);
     if (way === "batch") return this.#api.inBatch(entry);
-    if (way === "tag") return this.#eraseByTag();
+    if (way === "tag") return this.#eraseByTag(write);
     // A POST is safe to repeat as it is.
     const key = kind === "create" && dice.chance(0.5) ? undefined : dice.token(8);
     return this.#api[way]({ route: "write", entry, key });
   }
 
-  async #eraseByTag(): Promise<Answer> {
+  async #eraseByTag(write: Write): Promise<Answer> {
+    write.isByTag = true;
     let mayBeRunning = false;
     let cursor: string | undefined;
     do {

@@ -148,6 +148,8 @@ export interface Write {
   storedMs?: number;
   /** It was committed in the caller's own transaction, and no pointer need have been sent. */
   isPrepared?: boolean;
+  /** An erase that named the message only by a tag. */
+  isByTag?: boolean;
   /** Its place in a batch that was sent only once. */
   batch?: { key: string; position: number };
 }
