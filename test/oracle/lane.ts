@@ -54,8 +54,8 @@ export function hasBegun({ attempts, atMs, dueMs }: Firing, { offsetMs }: Schedu
 }
 
 /** By any clock. */
-export function isRetryDue({ attempts, dueMs }: Firing, nowMs: number): boolean {
-  return attempts > 0 && dueMs <= nowMs + GRACE_MS;
+export function isRetryDue({ attempts, dueMs }: Firing, messageDueMs: number, nowMs: number): boolean {
+  return attempts > 0 && Math.min(dueMs, messageDueMs) <= nowMs + GRACE_MS;
 }
 
 /** A message that was skipped counts as cancelled. */
@@ -137,7 +137,7 @@ export function setExceptedAside(lane: Lane, schedule: Schedule, areSame = false
 
 /** What came before this by either spread has come. A longer spread brings no excepted occurrence back. */
 export function passedByMs(lane: Lane, old: Schedule, next: Schedule, nowMs: number, first?: Firing): number {
-  const endMs = Math.min(nowMs - old.offsetMs, (first ?? lane.closed.at(-1))?.atMs ?? 0);
+  const endMs = Math.min(nowMs - old.offsetMs, first?.atMs ?? Infinity);
   const regainsAny = (each: Schedule) =>
     each.except &&
     occurrences({ ...each, until: endMs - 1 }, nowMs - next.offsetMs, Infinity).some((atMs) => isExcepted(each, atMs));
@@ -146,17 +146,38 @@ export function passedByMs(lane: Lane, old: Schedule, next: Schedule, nowMs: num
 }
 
 /** An excepted occurrence counts once its time has come, or a later one has. `back` is the first that has not. */
-export function takeExceptedBack(lane: Lane, pastMs: number, isFirstBegun: boolean, hasEnded: boolean) {
+export function takeExceptedBack(lane: Lane, pastMs: number, isFirstBegun: boolean | undefined, hasEnded: boolean) {
   const { open, closed, excepted = [] } = lane;
   const firstNumber = hasEnded ? Infinity : Number(open[0]?.name);
   const lastMs = Math.max(pastMs - 1, ...(lane.made ?? []));
-  const begunNumber = isFirstBegun ? Number((open[0] ?? lane.cutOff)?.name) : 0;
-  const hasCome = ({ atMs, name }: Firing) => atMs <= lastMs || Number(name) < begunNumber;
+  const begunNumber =
+    isFirstBegun || (open[0] && open[0] === lane.running) ? Number((open[0] ?? lane.cutOff)?.name) : 0;
+  const hasCome = ({ atMs, name, wentOnMs }: Firing) =>
+    atMs <= lastMs || Number(name) < begunNumber || (hasEnded && wentOnMs !== undefined);
   const counted = excepted.filter((each) => Number(each.name) < firstNumber && hasCome(each));
   const rest = hasEnded ? [] : excepted.filter((each) => Number(each.name) > firstNumber);
   lane.closed = [...counted, ...closed.filter(({ name }) => typeof name === "number")];
   lane.open = [...open, ...rest].sort((a, b) => Number(a.name) - Number(b.name));
   return { counted, back: excepted.find((each) => Number(each.name) < firstNumber && !hasCome(each)) };
+}
+
+/** The occurrences from a time on, without those that were made or are kept. */
+export function comingAfter({ made = [] }: Lane, kept: Firing[], schedule: Schedule, fromMs: number) {
+  const times = occurrences(schedule, fromMs, schedule.count ?? Infinity, [...made, ...kept.map(({ atMs }) => atMs)]);
+  return times.map((atMs) => ({ atMs, dueMs: atMs + schedule.offsetMs }));
+}
+
+export function numbered(number: number, first: Firing | undefined): Firing {
+  return first?.name === number ? first : newFiring(number, 0);
+}
+
+/** What is next if an edit ends a live series. An occurrence that it keeps and excepts uses up its number and its key. */
+export function cutOffAt(first: Firing, kept: Firing | undefined, old: Schedule, next: Schedule, isFixed: boolean) {
+  const atMs = inNewZone(old, next, first.atMs);
+  const dueMs = isFixed ? first.dueMs : atMs + next.offsetMs;
+  const isUsedUp =
+    kept?.name === first.name && isExcepted(next, atMs) && Number(first.name) <= (next.count ?? Infinity);
+  return isUsedUp ? newFiring(Number(first.name) + 1, atMs, dueMs) : { ...first, dueMs };
 }
 
 /** What `missed` does to the occurrences that have not started. */

@@ -89,7 +89,7 @@ function editReminders(lane: Lane, old: Schedule | undefined, next: Schedule, ed
   const latestMs = isSkip || dueMs <= nowMs ? undefined : madePast.at(-1)?.atMs; // 5
   close(lane, (each) => madePast.includes(each) && each.atMs !== latestMs);
   if (isSkip && dueMs < nowMs && (isDueMoved || (isAdded && due !== lane.running))) close(lane, () => true);
-  const isUnderWay = lane.open.includes(first) && (first === lane.running || standing.isRetryDue(first, nowMs));
+  const isUnderWay = lane.open.includes(first) && (first === lane.running || standing.isRetryDue(first, dueMs, nowMs));
   if (isUnderWay && first === due) close(lane, (each) => each !== due);
   if (isUnderWay) lane.open = [...new Set([first, ...lane.open])]; // 1
 }
@@ -101,12 +101,13 @@ function editSeries(lane: Lane, old: Schedule, next: Schedule, { nowMs, fields }
   const hasEnded = !first || !lane.open[0] || undone === "expired";
   const isSame = !hasEnded && isSameRule(old, next) && old.startMs === next.startMs;
   const isSteady = isSame && !undone && `${old.except}` === `${next.except}`;
-  const pastMs = standing.passedByMs(lane, old, next, nowMs, first);
+  const pastMs = standing.passedByMs(lane, old, next, nowMs, hasEnded ? undefined : first);
   const isFixed = (each: Firing) => each === lane.running || standing.hasBegun(each, old, nowMs);
-  const { back, counted } = standing.takeExceptedBack(lane, pastMs, !!first && isFixed(first), hasEnded);
+  const isLeft = ({ atMs }: Firing) => isSteady || !times.isExcepted(next, times.inNewZone(old, next, atMs));
+  const { back, counted } = standing.takeExceptedBack(lane, pastMs, first && isFixed(first) && isLeft(first), hasEnded);
   const owed = lane.open.flatMap((each) => {
     const atMs = times.inNewZone(old, next, each.atMs);
-    const isBegun = (isFixed(each) || each.wentOnMs) && (isSteady || !times.isExcepted(next, atMs));
+    const isBegun = (isFixed(each) || each.wentOnMs) && isLeft(each);
     const hasCome = each.atMs < Math.max(nowMs - offsetMs, each.wentOnMs || 0) || isBegun;
     const isOwed = !hasEnded && (!undone || (each.attempts > 0 && fields.ifPast !== "skip"));
     const isHad = isSame ? atMs <= until : times.hasOccurrence(next, atMs);
@@ -117,17 +118,16 @@ function editSeries(lane: Lane, old: Schedule, next: Schedule, { nowMs, fields }
   const lastMs = Math.max(isSame ? 0 : lastMadeMs(lane, old, next, nowMs), standing.lastKeptMs(kept, nowMs));
   const placeMs = Math.min(first?.wentOnMs || Infinity, (kept[0] && first?.wentOnMs) || (back ?? first)?.atMs);
   const fromMs = Math.max(nowMs - offsetMs, lastMs + 1, isSame ? placeMs : 0);
-  const taken = [...(lane.made ?? []), ...kept.map(({ atMs }) => atMs)];
-  const coming = times.occurrences(next, fromMs, count, taken).map((atMs) => ({ atMs, dueMs: atMs + offsetMs }));
+  const coming = standing.comingAfter(lane, kept, next, fromMs);
   const room = Math.max(count - lane.closed.length, first && first === lane.running ? 1 : 0);
+  const cutOff = hasEnded ? first && { ...first } : standing.cutOffAt(first, kept[0], old, next, isFixed(first));
   lane.open = [...kept, ...coming].slice(0, room).map(({ atMs, dueMs }, position) => {
-    const number = lane.closed.length + position + 1;
-    const own = first?.name === number ? first : newFiring(number, atMs); // 1
+    const own = standing.numbered(lane.closed.length + position + 1, first); // 1
     const wentOnMs = kept[position] && (isSteady ? kept[position].wentOnMs : fromMs);
     return Object.assign(own, { atMs, dueMs, wentOnMs });
   });
   standing.setExceptedAside(lane, next, isSteady, isSame ? counted : []);
-  lane.cutOff = lane.open[0] ? undefined : first;
+  lane.cutOff = lane.open[0] ? undefined : cutOff;
 }
 
 export function cancel({ lanes }: Message): void {

@@ -54,7 +54,9 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
   const hasBegun = attempts > 0 || firing.dueAtMs !== place.atMs + spreadOffsetMs(old);
   const isFixed = isUnderWay(delivery) || (hasBegun && firing.dueAtMs <= draft.nowMs + CLOCKS_AGREE_WITHIN_MS);
   const dueAtMs = isFixed ? firing.dueAtMs : atMs + spreadOffsetMs(schedule);
-  keepExceptionsPassed(draft, delivery, old, place);
+  const isClosed = delivery.spent === true || !firing.occurrence;
+  const hasEnded = isClosed || state === "expired";
+  keepExceptionsPassed(draft, delivery, old, hasEnded ? Infinity : place.atMs);
   if (staysOnCourse(draft, delivery, old, place)) {
     goOnWith(delivery, { dueAtMs, occurrence: place });
     return;
@@ -62,8 +64,6 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
 
   // Does the current occurrence keep its number? It must have come, be owed, and still be one of the series'.
   const pastMs = draft.nowMs - spreadOffsetMs(schedule);
-  const isClosed = delivery.spent === true || !firing.occurrence;
-  const hasEnded = isClosed || state === "expired";
   const isSame = !hasEnded && isSameTimeline(old, schedule);
   const isExcepted = isExceptedAt(schedule, atMs);
   const hasCome = place.atMs < Math.max(pastMs, place.next?.fromMs ?? 0) || ((isFixed || place.next) && !isExcepted);
@@ -73,7 +73,8 @@ export function replanSeries(draft: Draft, delivery: Delivery, { old, ifPast }: 
 
   // An excepted occurrence counts once it, or a later one, has come. One that is `ahead` gives its number back.
   const sinceMs = Math.max(pastMs, draft.nowMs - spreadOffsetMs(old), (delivery.closedMs?.at(-1) ?? 0) + 1);
-  const ahead = exceptedIn(old, isFixed || isClosed || place.next ? Infinity : sinceMs, place.atMs);
+  const isReached = isKept || (isFixed && !isExcepted) || isClosed || place.next;
+  const ahead = exceptedIn(old, isReached ? Infinity : sinceMs, place.atMs);
   const number = (isKept || isClosed ? place.number : place.number - 1) - ahead.count;
   const passed = hasEnded ? exceptedAfter(old, delivery, place, isClosed, sinceMs) : 0;
   const skips = (place.next?.skips ?? 0) + passed;
@@ -118,10 +119,11 @@ function isExceptedAt(schedule: Schedule, atMs: number): boolean {
 }
 
 /** How many excepted occurrences have come since the one at which a series ended, as far as its `count` went. */
-function exceptedAfter(old: Schedule, made: Delivery, place: Place, isClosed: boolean, pastMs: number): number {
+function exceptedAfter(old: Schedule, { closedMs }: Delivery, place: Place, isClosed: boolean, pastMs: number): number {
   const { atMs, number, next = { fromMs: atMs + Number(isClosed) } } = place;
   const before = { dueAtMs: atMs, occurrence: { atMs: 0, number: number - Number(!isClosed && !next.owedMs), next } };
-  const last = latestBy(withExcepted(old), before, pastMs + spreadOffsetMs(old) - 1, { closedMs: made.closedMs });
+  // A series that started anew counts what was made, and one that an edit sent on passes over it.
+  const last = latestBy(withExcepted(old), before, pastMs + spreadOffsetMs(old) - 1, place.next && { closedMs });
   const lastMs = (last.occurrence as Place).atMs;
   const overdue = next.owedMs?.filter((ms) => ms <= lastMs && isExceptedAt(old, ms)) ?? [];
   return overdue.length + exceptedIn(old, next.fromMs, lastMs + 1).count;
@@ -140,8 +142,8 @@ export function endSkipped(draft: Draft, delivery: Delivery): void {
 }
 
 /** The series has left an excepted occurrence behind for good, even if a longer spread makes its time come again. */
-function keepExceptionsPassed({ message, nowMs }: Draft, delivery: Delivery, old: Schedule, place: Place): void {
-  const endMs = Math.min(nowMs - spreadOffsetMs(old), place.atMs);
+function keepExceptionsPassed({ message, nowMs }: Draft, delivery: Delivery, old: Schedule, byMs: number): void {
+  const endMs = Math.min(nowMs - spreadOffsetMs(old), byMs);
   const fromMs = nowMs - spreadOffsetMs(message.schedule);
   if ([old, message.schedule].every((each) => exceptedIn(each, fromMs, endMs).count === 0)) return;
   delivery.closedMs = [...(delivery.closedMs ?? []), endMs - 1].sort((a, b) => a - b);
@@ -185,7 +187,7 @@ function overdueInBoth({ message: { schedule }, nowMs }: Draft, delivery: Delive
     times = [(latestBy(old, next, pastMs + spreadOffsetMs(old) - 1, delivery).occurrence as Place).atMs];
     break;
   }
-  return [...new Set(times.map((atMs) => inNewZone(old, schedule, atMs)))].filter((atMs) =>
-    hasOccurrenceAt(schedule, atMs),
+  return [...new Set(times.map((atMs) => inNewZone(old, schedule, atMs)))].filter(
+    (atMs) => hasOccurrenceAt(schedule, atMs) && atMs <= (schedule.repeat?.untilMs ?? Infinity),
   );
 }

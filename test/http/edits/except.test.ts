@@ -110,3 +110,26 @@ test("a series that has expired before its excepted days gets them back from a P
   await s.advance("6 days");
   expect(fired(s)).toEqual(["1#1", "2#2", "3#3", "4#4", "5#5"]);
 });
+
+test("an occurrence that a new zone has moved past the end comes back when the end is moved", async () => {
+  const s = await start();
+  await s.put("r", { repeat: { cron: "0 9 * * *", until: "2027-01-02T12:00:00Z", missed: "all" } });
+  await s.call("POST", "/pause");
+  await s.advance("34h");
+  await s.patch("r", { timezone: "America/New_York" });
+  await s.patch("r", { repeat: { until: "2027-01-03T18:00:00Z", except: ["2027-01-09"] } });
+  await s.call("POST", "/resume");
+  await s.advance("3 days");
+  expect(fired(s)).toEqual(["1#1", "2#2", "3#3"]);
+});
+
+test("an exception that is removed comes back if the occurrence after it, fired early, is excepted instead", async () => {
+  const s = await start();
+  await s.put("r", daily(1));
+  await s.call("POST", "/pause");
+  await s.fire("r");
+  await s.patch("r", onlyExcept(2));
+  await s.call("POST", "/resume");
+  await s.advance("6 days");
+  expect(fired(s)).toEqual(["1#1", "3#3", "4#4", "5#5"]);
+});
